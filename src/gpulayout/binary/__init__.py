@@ -1,0 +1,1 @@
+"""Binary formats, as words in and out."""

@@ -1,0 +1,1 @@
+"""Values to buffer bytes and back."""

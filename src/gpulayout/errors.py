@@ -1,0 +1,106 @@
+"""Every error that gpulayout raises on purpose."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class Position(NamedTuple):
+    """A place in an input. Lines and columns count from 1; binary input has a byte instead."""
+
+    file: str | None
+    line: int | None = None
+    column: int | None = None
+    byte: int | None = None
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in self[:3] if part is not None)
+        return place if self.byte is None else f"{place} (byte {self.byte})".lstrip()
+
+
+class GpuLayoutError(Exception):
+    """Work cannot go on. `code` is stable; `path` names the member concerned."""
+
+    code = "error"
+
+    def __init__(
+        self,
+        message: str,
+        position: Position | None = None,
+        *,
+        path: str | None = None,
+        hint: str | None = None,
+        code: str | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.position = position
+        self.path = path
+        self.hint = hint
+        if code is not None:
+            self.code = code
+
+    def __str__(self) -> str:
+        text = ": ".join(str(part) for part in (self.position, self.path, self.message) if part)
+        return f"{text} ({self.hint})" if self.hint else text
+
+
+class ReadError(GpuLayoutError):
+    """An input cannot be opened or understood."""
+
+    code = "unreadable"
+
+
+class LimitError(GpuLayoutError):
+    """An input is past one of the bounds in `gpulayout.limits`."""
+
+    code = "limit-exceeded"
+
+    @classmethod
+    def past(
+        cls, name: str, limit: int, what: str, position: Position | None = None
+    ) -> "LimitError":
+        return cls(f"{what}; the limit is {limit:,} ({name})", position)
+
+
+class LayoutError(GpuLayoutError, ValueError):
+    """A type has no layout under a rule set, or a layout lacks what the work needs."""
+
+    code = "no-layout"
+
+
+class NotFoundError(GpuLayoutError, KeyError):
+    """A block, member or index does not exist, or its name is ambiguous."""
+
+    code = "not-found"
+
+
+class DataError(GpuLayoutError, ValueError):
+    """Values or a buffer do not fit a layout."""
+
+    code = "bad-data"
+
+
+class UsageError(GpuLayoutError, ValueError):
+    """An option or argument makes no sense."""
+
+    code = "bad-usage"
+
+
+class ToolError(GpuLayoutError):
+    """An optional package, a compiler or a device is missing or failed."""
+
+    code = "tool-failed"
+
+
+def name_hint(wrong: str, known: Iterable[str]) -> str | None:
+    """The nearest known name, or else the first few."""
+    import difflib
+
+    names = list(known)
+    folded = {name.casefold(): name for name in names}
+    if near := difflib.get_close_matches(wrong.casefold(), folded, n=1):
+        return f"did you mean {folded[near[0]]!r}?"
+    if not names:
+        return None
+    shown = 20
+    return "choose from " + ", ".join(names[:shown]) + (", ..." if len(names) > shown else "")

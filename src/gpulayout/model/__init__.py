@@ -1,0 +1,1 @@
+"""Types, layouts and blocks: what every reader produces and every feature consumes."""

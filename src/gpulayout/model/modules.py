@@ -1,0 +1,112 @@
+"""What a reader finds in one input: blocks, resources and the types behind them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Literal, NamedTuple, TypeAlias
+
+from gpulayout.errors import Position
+from gpulayout.model.findings import Finding
+from gpulayout.model.layouts import Layout
+from gpulayout.model.types import Opaque, Type
+
+BlockKind: TypeAlias = Literal[
+    "uniform", "storage", "push_constant", "shader_record", "workgroup", "reference", "struct"
+]
+"""A "reference" is reached through a pointer. A "struct" is a type on its own, in no buffer."""
+
+AccessMode: TypeAlias = Literal["read_write", "read_only", "write_only", "none"]
+
+Dimensions: TypeAlias = tuple[int | None, ...]
+"""The lengths of a descriptor array, outermost first: None at run time, () for no array."""
+
+
+def descriptor_count(dimensions: Dimensions) -> int | None:
+    lengths = [length for length in dimensions if length is not None]
+    return math.prod(lengths) if len(lengths) == len(dimensions) else None
+
+
+class BlockInfo(NamedTuple):
+    """One buffer as declared. For a descriptor array, `layout` is that of one element."""
+
+    name: str
+    kind: BlockKind
+    layout: Layout
+    instance: str | None = None
+    set: int | None = None
+    binding: int | None = None
+    dimensions: Dimensions = ()
+    access: AccessMode = "read_write"
+    # Source languages only: the declared type, and the name of the rules that placed it.
+    type: Type | None = None
+    rules: str | None = None
+    # No specification fixes these offsets: they are the usual ones, and the driver may differ.
+    driver_chosen: bool = False
+    # SPIR-V made from HLSL or Slang: each matrix is the transpose of the one in the source.
+    matrices_flipped: bool = False
+    position: Position | None = None
+
+
+class Resource(NamedTuple):
+    """A texture, sampler, image or other handle."""
+
+    name: str
+    handle: Opaque
+    set: int | None = None
+    binding: int | None = None
+    dimensions: Dimensions = ()
+    format: str | None = None  # as the language spells it, in lower case: "rgba8"
+    access: AccessMode = "read_only"
+    position: Position | None = None
+
+    @property
+    def kind(self) -> str:
+        return self.handle.kind
+
+    @property
+    def count(self) -> int | None:  # type: ignore[override]
+        return descriptor_count(self.dimensions)
+
+
+class EntryPoint(NamedTuple):
+    name: str
+    stage: str  # "vertex", "fragment", "compute", ...
+
+
+class SpecConstant(NamedTuple):
+    id: int | None
+    name: str | None
+    scalar: str
+    default: int | float | bool | None
+    value: int | float | bool | None  # after the caller's values are applied
+
+
+class BuiltIn(NamedTuple):
+    """A value that the pipeline supplies or takes, which is in no buffer."""
+
+    name: str  # SPIR-V's name for it: "Position"
+    direction: Literal["in", "out"]
+    block: str | None = None  # the built-in block that holds it: "gl_PerVertex"
+
+
+class Module(NamedTuple):
+    """A block that cannot be laid out is absent, and an error finding with its name says why."""
+
+    path: str
+    language: str
+    blocks: tuple[BlockInfo, ...] = ()
+    resources: tuple[Resource, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    # What pointers lead to, by the key in `PointerLayout.target`.
+    types: Mapping[str, Layout] = MappingProxyType({})
+    # Every struct that the source declares, whether or not a block holds it.
+    structs: Mapping[str, Type] = MappingProxyType({})
+    entry_points: tuple[EntryPoint, ...] = ()
+    spec_constants: tuple[SpecConstant, ...] = ()
+    builtins: tuple[BuiltIn, ...] = ()
+    # What the input was written for: "vulkan", "opengl", "webgpu" or "d3d". None: not known.
+    target: str | None = None
+    # Extensions that it enables and capabilities that it declares, by their own names.
+    extensions: frozenset[str] = frozenset()

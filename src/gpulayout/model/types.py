@@ -1,0 +1,230 @@
+"""Types: what the data is and what the source asked for, before any offset is known.
+
+Types are immutable and may share parts. An array is never expanded. Positions take no part in
+equality.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from gpulayout import limits
+from gpulayout.errors import LayoutError, LimitError, Position, name_hint
+from gpulayout.model._value import SharedValue
+
+SCALAR_BYTES = {
+    "i8": 1, "i16": 2, "i32": 4, "i64": 8,
+    "u8": 1, "u16": 2, "u32": 4, "u64": 8,
+    "f16": 2, "f32": 4, "f64": 8,
+    "bool8": 1, "bool32": 4,
+}  # fmt: skip
+"""Every scalar that a layout can hold. A type may also say "bool" and let the rules choose."""
+
+
+def _check_scalar(name: str) -> None:
+    if name not in SCALAR_BYTES and name != "bool":
+        hint = name_hint(str(name), [*SCALAR_BYTES, "bool"])
+        raise LayoutError(f"{name!r} is not the name of a scalar", hint=hint)
+
+
+def _check_count(what: str, value: int | None, least: int) -> None:
+    if value is not None and (not isinstance(value, int) or value < least):
+        raise LayoutError(f"{what} must be an integer of at least {least}, not {value!r}")
+
+
+def is_power_of_two(number: int) -> bool:
+    return number > 0 and number & (number - 1) == 0
+
+
+def nested_depth(inner: int) -> int:
+    """The depth of an array or struct whose deepest part has depth `inner`."""
+    if inner >= limits.MAX_NESTING:
+        raise LimitError.past("MAX_NESTING", limits.MAX_NESTING, "types are nested too deeply")
+    return inner + 1
+
+
+def check_member_count(count: int, position: Position | None = None) -> None:
+    if count > limits.MAX_MEMBERS:
+        what = f"a struct has {count:,} members"
+        raise LimitError.past("MAX_MEMBERS", limits.MAX_MEMBERS, what, position)
+
+
+@dataclass(frozen=True, slots=True)
+class Scalar:
+    scalar: str
+    atomic: bool = False
+
+    def __post_init__(self) -> None:
+        _check_scalar(self.scalar)
+
+
+@dataclass(frozen=True, slots=True)
+class Vector:
+    scalar: str
+    length: int
+
+    def __post_init__(self) -> None:
+        _check_scalar(self.scalar)
+        _check_count("a vector's length", self.length, 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Matrix:
+    """`columns` and `rows` are mathematical: GLSL's mat2x3 and HLSL's float3x2 are both (2, 3)."""
+
+    scalar: str
+    columns: int
+    rows: int
+    row_major: bool | None = None  # None: inherited from what holds it
+
+    def __post_init__(self) -> None:
+        _check_scalar(self.scalar)
+        _check_count("a matrix's columns", self.columns, 1)
+        _check_count("a matrix's rows", self.rows, 1)
+
+
+class SpecLength(NamedTuple):
+    """Marks an array length that specialization constants decide.
+
+    Offsets are fixed when a shader is compiled, so rules leave room for `default` elements,
+    whatever the length has been specialized to.
+    """
+
+    name: str
+    default: int
+
+
+@dataclass(frozen=True, slots=True)
+class Array:
+    element: Type
+    length: int | None = None  # None: the bound buffer decides
+    spec: SpecLength | None = None
+    depth: int = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        _check_count("an array's length", self.length, 0)
+        object.__setattr__(self, "depth", nested_depth(_depth(self.element)))
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """A struct's member, with the placement that its declaration asked for."""
+
+    name: str
+    type: Type
+    offset: int | None = None
+    align: int | None = None
+    size: int | None = None
+    row_major: bool | None = None  # reaches every matrix below that does not choose for itself
+    bit_width: int | None = None
+    position: Position | None = field(default=None, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        _check_count("an offset", self.offset, 0)
+        _check_count("a size", self.size, 0)
+        _check_count("a bitfield's width", self.bit_width, 1)
+        if self.align is not None and not is_power_of_two(self.align):
+            message = f"alignment {self.align} is not a power of two"
+            raise LayoutError(message, self.position, path=self.name)
+
+
+class Struct(SharedValue):
+    """Named members in declaration order, from `Member`s or a mapping of names to types.
+
+    `interface` marks a shader's block, `packed` drops all alignment, and in a `union` every member
+    starts at 0.
+    """
+
+    __slots__ = ("depth", "interface", "members", "name", "packed", "position", "union")
+    name: str
+    members: tuple[Member, ...]
+    interface: bool
+    packed: bool
+    union: bool
+    position: Position | None
+    depth: int
+
+    def __init__(
+        self,
+        name: str,
+        members: Iterable[Member] | Mapping[str, Type],
+        *,
+        interface: bool = False,
+        packed: bool = False,
+        union: bool = False,
+        position: Position | None = None,
+    ) -> None:
+        if isinstance(members, Mapping):
+            members = [Member(*pair) for pair in members.items()]
+        members = tuple(members)
+        check_member_count(len(members), position)
+        depth = nested_depth(max((_depth(member.type) for member in members), default=0))
+        values = (depth, interface, members, name, packed, position, union)
+        for slot, value in zip(Struct.__slots__, values, strict=True):
+            object.__setattr__(self, slot, value)
+
+    def with_members(self, members: Iterable[Member]) -> Struct:
+        return _rebuild_struct(self.name, members, *self._key()[2:], self.position)
+
+    def _key(self) -> tuple[Any, ...]:
+        return (self.name, self.members, self.interface, self.packed, self.union)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild_struct, (*self._key(), self.position)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a Struct is immutable")
+
+    def __repr__(self) -> str:
+        return f"<Struct {self.name}: {', '.join(member.name for member in self.members)}>"
+
+
+def _rebuild_struct(name: str, members: Iterable[Member], *flags: Any) -> Struct:
+    interface, packed, union, position = flags
+    return Struct(name, members, interface=interface, packed=packed, union=union, position=position)
+
+
+@dataclass(frozen=True, slots=True)
+class Pointer:
+    """`target` is a key into the module's `types`, so that a struct can point to itself."""
+
+    target: str | None = None
+    size: int = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Opaque:
+    """A handle. It has bytes only where it is `bindless`, or under the `natural` rules.
+
+    `kind` is one of "sampler" (alone), "texture" (sampled, with no sampler), "combined_sampler"
+    (GLSL's sampler2D), "image" (storage), "input_attachment", "acceleration_structure",
+    "atomic_counter", "raw_buffer" (a byte-address buffer), "buffer" (a descriptor) and "tensor".
+    """
+
+    kind: str
+    dim: str | None = None  # "1d", "2d", "3d", "cube", "rect", "buffer", "subpass", "external"
+    scalar: str | None = None  # what a read returns
+    arrayed: bool = False
+    multisampled: bool = False
+    shadow: bool = False
+    bindless: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """Bytes whose meaning is not known."""
+
+    size: int
+
+
+Type: TypeAlias = Scalar | Vector | Matrix | Array | Struct | Pointer | Opaque | Unknown
+
+
+def _depth(type_: Type) -> int:
+    if isinstance(type_, (Array, Struct)):
+        return type_.depth
+    if not isinstance(type_, Type):
+        raise LayoutError(f"{type_!r} is not a type", hint="use Scalar('f32'), Vector('f32', 3)...")
+    return 0

@@ -1,0 +1,51 @@
+"""Readers, which turn an input into a Module. Each is imported when it is first needed."""
+
+import importlib
+import os
+
+from gpulayout.errors import GpuLayoutError, Position, ReadError, UsageError, name_hint
+from gpulayout.model.modules import Module
+from gpulayout.readers.source import ReadOptions, Source
+
+# Each language has a module or package of its name here, with `read(source, options)`.
+SUFFIXES = {
+    "spirv": ".spv .spirv",
+    "glsl": (
+        ".glsl .vert .frag .comp .geom .tesc .tese .mesh .task .rgen .rint .rahit .rchit .rmiss"
+        " .rcall .vs .fs .gs .vsh .fsh .gsh .csh .glslh .glslv .glslf"
+    ),
+    "json": ".json",
+}
+_LANGUAGE_OF_SUFFIX = {
+    suffix: language for language, suffixes in SUFFIXES.items() for suffix in suffixes.split()
+}
+_SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
+
+
+def language_of_path(path: str) -> str | None:
+    return _LANGUAGE_OF_SUFFIX.get(os.path.splitext(path)[1].lower())
+
+
+def detect_language(source: Source) -> str:
+    """Text languages look alike and lay out differently, so text is never told by its content."""
+    if source.data.startswith(_SPIRV_MAGIC):
+        return "spirv"
+    if language := language_of_path(source.name):
+        return language
+    if source.data.lstrip().startswith(b"{"):
+        return "json"
+    hint = f"give --language, or language= in Python: {', '.join(SUFFIXES)}"
+    raise ReadError("cannot tell which language this is", Position(source.name), hint=hint)
+
+
+def read(source: Source, language: str | None, options: ReadOptions) -> Module:
+    language = language or detect_language(source)
+    if language not in SUFFIXES:
+        raise UsageError(f"there is no language {language!r}", hint=name_hint(language, SUFFIXES))
+    reader = importlib.import_module(f"{__name__}.{language}")
+    try:
+        module: Module = reader.read(source, options)
+    except GpuLayoutError as error:
+        error.position = error.position or Position(source.name)
+        raise
+    return module

@@ -1,0 +1,60 @@
+"""An input's bytes, and the options that every reader takes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import NamedTuple, TypeAlias
+
+from gpulayout import limits
+from gpulayout.errors import LimitError, Position, ReadError
+
+IncludeCallback: TypeAlias = Callable[[str, str], str | bytes | None]
+"""Takes the name in an #include and the including file; returns the text, or None to search."""
+
+
+class Source(NamedTuple):
+    """`name` is the path as the user gave it, or a label such as "<stdin>"."""
+
+    name: str
+    data: bytes
+
+    @classmethod
+    def open(cls, path: str, position: Position | None = None) -> Source:
+        """`position` is the place that asked for the file, if there is one."""
+        try:
+            with open(path, "rb") as file:
+                # Most files fit the first read, which then allocates little.
+                data = file.read(2**16)
+                if len(data) == 2**16:
+                    data += file.read(limits.MAX_FILE_BYTES)
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise ReadError(f"cannot read {path}: {reason}", position or Position(path)) from error
+        return cls.of(path, data)
+
+    @classmethod
+    def of(cls, name: str, content: str | bytes) -> Source:
+        data = content.encode("utf-8", "replace") if isinstance(content, str) else content
+        if len(data) > limits.MAX_FILE_BYTES:
+            what = "the file has too many bytes"
+            raise LimitError.past("MAX_FILE_BYTES", limits.MAX_FILE_BYTES, what, Position(name))
+        return cls(name, data)
+
+    def text(self) -> str:
+        """The text with "\\n" line ends. Bytes that are not UTF-8 become U+FFFD."""
+        text = self.data.decode("utf-8-sig", "replace").rstrip("\0")
+        if "\0" in text:
+            hint = "save it as UTF-8; UTF-16 and binary files hold NUL bytes"
+            raise ReadError("this is not UTF-8 text", Position(self.name), hint=hint)
+        return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+class ReadOptions(NamedTuple):
+    """A reader ignores the options that mean nothing in its language."""
+
+    defines: Mapping[str, str] = MappingProxyType({})
+    include_dirs: tuple[str, ...] = ()
+    include: IncludeCallback | None = None
+    # Specialization values, by constant id or by name.
+    spec: Mapping[int | str, int | float | bool] = MappingProxyType({})

@@ -1,0 +1,52 @@
+"""C, and the GPU languages that are C with vector types added."""
+
+from gpulayout.model.types import SCALAR_BYTES
+from gpulayout.rules.base import ROW, Rules
+
+
+class C(Rules):
+    bool_scalar = "bool8"
+    # Where bitfields go is the compiler's choice.
+    packs_bitfields = False
+
+
+class OpenCl(C):
+    vector_lengths = frozenset({2, 3, 4, 8, 16})
+    has_matrices = False
+
+    def vector(self, scalar: str, length: int) -> tuple[int, int]:
+        # A 3-vector owns its fourth slot.
+        size = SCALAR_BYTES[scalar] * (4 if length == 3 else length)
+        return size, size
+
+
+class Metal(OpenCl):
+    """A row-major matrix is stored as translators store it: as its transpose's columns."""
+
+    lacks_scalars = frozenset({"f64"})
+    vector_lengths = frozenset({2, 3, 4})
+    has_matrices = True
+
+
+class MetalPacked(C):
+    lacks_scalars = Metal.lacks_scalars
+    vector_lengths = Metal.vector_lengths
+    has_matrices = False
+
+    def vector(self, scalar: str, length: int) -> tuple[int, int]:
+        if length > 1 and scalar.startswith("bool"):
+            raise self.lacks("a vector of bool")
+        return super().vector(scalar, length)
+
+
+class Cuda(C):
+    """CUDA has no matrix type. One is laid out as Slang does: an array of its vectors."""
+
+    vector_lengths = frozenset({2, 3, 4})
+
+    def vector(self, scalar: str, length: int) -> tuple[int, int]:
+        width = SCALAR_BYTES[scalar]
+        return width * length, width if length == 3 else min(width * length, ROW)
+
+
+RULE_SETS = (Metal("metal"), MetalPacked("metal-packed"), Cuda("cuda"), OpenCl("opencl"), C("c"))

@@ -1,0 +1,29 @@
+"""Direct3D's packing, as DXC does it."""
+
+from dataclasses import replace
+
+from gpulayout.model.layouts import Layout, MatrixLayout, VectorLayout
+from gpulayout.model.types import SCALAR_BYTES
+from gpulayout.rules.base import ROW, Rules, first_unstraddled
+
+
+class ConstantBuffer(Rules):
+    """Members fill 16-byte rows. Arrays and structs start a row, but do not own their last one."""
+
+    aggregate_align = ROW
+    pads_arrays = False
+    pads_structs = False
+
+    def matrix(self, scalar: str, columns: int, rows: int, row_major: bool) -> MatrixLayout:
+        layout = super().matrix(scalar, columns, rows, row_major)
+        # A matrix that stores one vector packs like that vector.
+        return replace(layout, align=SCALAR_BYTES[scalar]) if layout.vector_count == 1 else layout
+
+    def member_offset(self, free: int, layout: Layout) -> int:
+        if isinstance(layout, (VectorLayout, MatrixLayout)) and layout.align < ROW:
+            return first_unstraddled(free, layout.scalar, layout.size)
+        return super().member_offset(free, layout)
+
+
+# A structured buffer is laid out as C would, with a 4-byte bool.
+RULE_SETS = (ConstantBuffer("d3d-cbuffer"), Rules("d3d-structured"))

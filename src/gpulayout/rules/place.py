@@ -1,0 +1,181 @@
+"""Walks a type and places its parts, asking a rule set at each step."""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+from gpulayout import limits
+from gpulayout.errors import LayoutError, LimitError
+from gpulayout.model.layouts import (
+    ArrayLayout,
+    Field,
+    Layout,
+    OpaqueLayout,
+    PointerLayout,
+    ScalarLayout,
+    StructLayout,
+    UnknownLayout,
+    VectorLayout,
+    round_up,
+    with_tail_padding,
+)
+from gpulayout.model.types import (
+    Array,
+    Matrix,
+    Member,
+    Opaque,
+    Pointer,
+    Scalar,
+    Struct,
+    Type,
+    Unknown,
+    Vector,
+)
+from gpulayout.rules.base import Rules
+
+# A layout and the bytes left for it. They differ only where a length has been specialized.
+_Placed: TypeAlias = tuple[Layout, int]
+
+
+class Placer:
+    """Lays out types under one rule set. Use one for many blocks, and they share their structs."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        # One struct has two layouts when it inherits two majornesses. Each entry holds its
+        # struct, which keeps the id from being used again.
+        self._structs: dict[tuple[int, bool], tuple[Struct, _Placed]] = {}
+
+    def lay_out(self, type_: Type, row_major: bool = False) -> Layout:
+        return self._place(type_, row_major)[0]
+
+    def lay_out_block(self, type_: Type, row_major: bool = False) -> Layout:
+        """As `lay_out`, with the size of a struct rounded up to what must be allocated."""
+        if not isinstance(type_, Struct):
+            return self.lay_out(type_, row_major)
+        return with_tail_padding(self._struct(type_, row_major, self.rules.members_align_block)[0])
+
+    def _place(self, type_: Type, row_major: bool) -> _Placed:
+        if isinstance(type_, Struct):
+            key = (id(type_), row_major)
+            if key not in self._structs:
+                self._structs[key] = type_, self._struct(type_, row_major, members_align=True)
+            return self._structs[key][1]
+        if isinstance(type_, Array):
+            return self._array(type_, row_major)
+        layout = self._leaf(type_, row_major)
+        return layout, layout.size
+
+    def _leaf(self, type_: Type, row_major: bool) -> Layout:
+        rules = self.rules
+        match type_:
+            case Scalar():
+                scalar = rules.stored_scalar(type_.scalar)
+                return ScalarLayout(scalar, *rules.vector(scalar, 1), type_.atomic)
+            case Vector(length=length):
+                if length > 1 and rules.vector_lengths and length not in rules.vector_lengths:
+                    raise rules.lacks(f"a vector of {length}")
+                scalar = rules.stored_scalar(type_.scalar)
+                return VectorLayout(scalar, length, *rules.vector(scalar, length))
+            case Matrix():
+                if type_.row_major is not None:
+                    row_major = type_.row_major
+                scalar = rules.stored_scalar(type_.scalar)
+                return rules.matrix(scalar, type_.columns, type_.rows, row_major)
+            case Pointer():
+                return PointerLayout(type_.target, *rules.pointer(type_))
+            case Opaque():
+                return OpaqueLayout(type_, *rules.handle(type_))
+            case Unknown():
+                return UnknownLayout(type_.size)
+        raise LayoutError(f"{type_!r} is not a type")
+
+    def _array(self, array: Array, row_major: bool) -> _Placed:
+        try:
+            element, element_size = self._place(array.element, row_major)
+            if _is_unsized(element):
+                raise LayoutError("an array's element cannot hold a runtime array")
+        except LayoutError as error:
+            raise _inside("[0]", error) from None
+        stride, size, align = self.rules.array(element_size, element.align, array.length or 0)
+        if size > limits.MAX_TYPE_BYTES:
+            what = "an array has too many bytes"
+            raise LimitError.past("MAX_TYPE_BYTES", limits.MAX_TYPE_BYTES, what)
+        layout = ArrayLayout(element, array.length, stride, size, align, array.spec)
+        if array.spec is None:
+            return layout, size
+        return layout, self.rules.array(element_size, element.align, array.spec.default)[1]
+
+    def _struct(self, struct: Struct, row_major: bool, members_align: bool) -> _Placed:
+        fields: dict[str, Field] = {}
+        previous: Field | None = None
+        free = extent = 0
+        align = 1 if struct.packed else self.rules.aggregate_align
+        for member in struct.members:
+            try:
+                if member.name in fields:
+                    raise LayoutError(f"{struct.name} has two members of this name")
+                inherited = row_major if member.row_major is None else member.row_major
+                layout, reserved = self._place(member.type, inherited)
+                if struct.union:
+                    previous, free = None, 0
+                previous = self._field(member, layout, free, previous, struct.packed)
+                if member.size is not None and member.size < reserved:
+                    raise LayoutError(f"size {member.size} is less than its type's {reserved}")
+            except LayoutError as error:
+                error.position = error.position or member.position
+                raise _inside(member.name, error) from None
+            fields[member.name] = previous
+            free = previous.start + (reserved if member.size is None else member.size)
+            extent = max(extent, free)
+            align = max(align, 1 if struct.packed else layout.align)
+            if members_align and member.align:
+                align = max(align, member.align)
+        size = round_up(extent, align) if self.rules.pads_structs else extent
+        return StructLayout(struct.name, fields.values(), size, align, struct.union), size
+
+    def _field(
+        self, member: Member, layout: Layout, free: int, previous: Field | None, packed: bool
+    ) -> Field:
+        if previous and member.offset is None and _is_unsized(previous.layout):
+            raise LayoutError(
+                f"it follows {previous.name}, whose length is only known at run time",
+                hint="a runtime array must be the last member",
+            )
+        if member.offset is not None:
+            # An offset is kept as written, even a misaligned one: validation judges it.
+            offset = member.offset
+        else:
+            offset = free if packed else self.rules.member_offset(free, layout)
+        offset = round_up(offset, member.align or 1)
+        first_bit = None
+        if member.bit_width is not None:
+            offset, first_bit = self._bits(member, member.bit_width, layout, offset, previous)
+        return Field(member.name, offset, layout, first_bit, member.bit_width, member.position)
+
+    def _bits(
+        self, member: Member, width: int, unit: Layout, offset: int, previous: Field | None
+    ) -> tuple[int, int]:
+        """A bitfield joins the one before it if their units have one size and there is room."""
+        if not self.rules.packs_bitfields:
+            raise self.rules.lacks("a bitfield")
+        if not isinstance(unit, ScalarLayout) or unit.scalar[0] == "f" or width > unit.end * 8:
+            raise LayoutError(f"a bitfield needs an integer type of at least {width} bits")
+        if previous and previous.bit_width and member.offset is None:
+            used = (previous.bit_offset or 0) + previous.bit_width
+            if previous.layout.end == unit.end and used + width <= unit.end * 8:
+                return previous.start, used
+        return offset, 0
+
+
+def _is_unsized(layout: Layout) -> bool:
+    while isinstance(layout, StructLayout) and layout.members:
+        layout = layout.members[-1].layout
+    return isinstance(layout, ArrayLayout) and layout.length is None
+
+
+def _inside(step: str, error: LayoutError) -> LayoutError:
+    """Builds the member's path as the error travels outwards."""
+    rest = error.path or ""
+    error.path = step + rest if rest[:1] in ("", "[") else f"{step}.{rest}"
+    return error

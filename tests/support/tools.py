@@ -1,0 +1,51 @@
+"""The real compilers and validators that judge our answers."""
+
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+DEBIAN_PACKAGES = {
+    "glslangValidator": "glslang-tools",
+    "spirv-as": "spirv-tools",
+    "spirv-dis": "spirv-tools",
+    "spirv-opt": "spirv-tools",
+    "spirv-val": "spirv-tools",
+    "node": "nodejs",
+    "wat2wasm": "wabt",
+    "wasm-ld": "lld",
+}
+
+
+def need(tool):
+    """The tool's path. Without it the test is skipped, which in CI is a failure."""
+    path = shutil.which(tool)
+    if path is None:
+        pytest.skip(f"needs {tool}: apt-get install {DEBIAN_PACKAGES.get(tool, tool)}")
+    return path
+
+
+def run(tool, *arguments, stdin=None, cwd=None):
+    """The tool's standard output. The test fails, showing what it printed, if the tool does."""
+    command = [need(tool), *map(str, arguments)]
+    done = subprocess.run(command, input=stdin, capture_output=True, cwd=cwd, check=False)
+    assert done.returncode == 0, (done.stdout + done.stderr).decode(errors="replace")
+    return done.stdout
+
+
+def _build(tool, text, suffix, flags):
+    with tempfile.TemporaryDirectory() as folder:
+        source, output = Path(folder, f"input.{suffix}"), Path(folder, "output.spv")
+        source.write_text(text, encoding="utf-8")
+        run(tool, *flags, source, "-o", output)
+        return output.read_bytes()
+
+
+def compile_glsl(text, *flags, stage="comp", env="vulkan1.2"):
+    return _build("glslangValidator", text, stage, ["-V", "--target-env", env, *flags])
+
+
+def assemble(text, env="spv1.5"):
+    return _build("spirv-as", text, "spvasm", ["--target-env", env])
