@@ -1,0 +1,93 @@
+"""Reads SPIR-V: `index_module` finds the declarations, and `read_indexed` lays them out."""
+
+from __future__ import annotations
+
+from gpulayout.binary.spirv import SpirvCode
+from gpulayout.binary.spirv_codes import Op
+from gpulayout.errors import Position
+from gpulayout.model.findings import Finding
+from gpulayout.model.layouts import ArrayLayout, Layout, MatrixLayout, StructLayout
+from gpulayout.model.modules import Module
+from gpulayout.readers.source import ReadOptions, Source
+from gpulayout.readers.spirv.blocks import BlockReader
+from gpulayout.readers.spirv.buffers import Buffer, find_views
+from gpulayout.readers.spirv.constants import Constants
+from gpulayout.readers.spirv.index import ModuleIndex
+from gpulayout.readers.spirv.interface import read_builtins, read_entry_points, read_resources
+from gpulayout.readers.spirv.types import Types
+
+__all__ = ["Buffer", "ModuleIndex", "index_module", "read", "read_indexed"]
+
+# The languages whose compilers transpose matrices, by OpSource and by generator id.
+_FLIPPING_SOURCES = {5: "HLSL", 11: "Slang"}
+_FLIPPING_GENERATORS = {14: "HLSL", 40: "Slang"}
+
+
+def read(source: Source, options: ReadOptions) -> Module:
+    return read_indexed(index_module(source), options)[0]
+
+
+def index_module(source: Source) -> ModuleIndex:
+    return ModuleIndex(SpirvCode(source.data, source.name))
+
+
+def read_indexed(index: ModuleIndex, options: ReadOptions) -> tuple[Module, list[Buffer]]:
+    """The module, and the declaration behind each of its blocks."""
+    constants = Constants(index, options.spec)
+    types = Types(index, constants)
+    views = find_views(index)
+    reader = BlockReader(types, views)
+    resources, findings = read_resources(types, views)
+    capabilities = index.capabilities()
+    module = Module(
+        index.code.name,
+        "spirv",
+        tuple(reader.blocks),
+        tuple(resources),
+        (*reader.findings, *findings),
+        reader.pointees,
+        entry_points=read_entry_points(index),
+        spec_constants=constants.spec_constants(),
+        builtins=read_builtins(types),
+        target=None if "Kernel" in capabilities else "vulkan",
+        extensions=frozenset(capabilities + index.extensions()),
+    )
+    language = _flipping_language(index.code)
+    return _mark_flipped(module, language) if language else module, reader.origins
+
+
+def _flipping_language(code: SpirvCode) -> str | None:
+    for at in code.find(Op.Source, 1):
+        if code.words[at + 1] in _FLIPPING_SOURCES:
+            return _FLIPPING_SOURCES[code.words[at + 1]]
+    return _FLIPPING_GENERATORS.get(code.generator)
+
+
+def _mark_flipped(module: Module, language: str) -> Module:
+    known: dict[int, bool] = {}
+    blocks = tuple(
+        block._replace(matrices_flipped=True) if _holds_matrix(block.layout, known) else block
+        for block in module.blocks
+    )
+    if not any(known.values()):
+        return module
+    note = Finding(
+        "note",
+        "matrices-flipped",
+        f"this module came from {language}, and its matrices are shown in SPIR-V's terms:"
+        " each is the transpose of the one in the source, with the other majorness",
+        Position(module.path),
+    )
+    return module._replace(blocks=blocks, findings=(*module.findings, note))
+
+
+def _holds_matrix(layout: Layout, known: dict[int, bool]) -> bool:
+    if id(layout) not in known:
+        if isinstance(layout, StructLayout):
+            holds = any(_holds_matrix(member.layout, known) for member in layout.members)
+        elif isinstance(layout, ArrayLayout):
+            holds = _holds_matrix(layout.element, known)
+        else:
+            holds = isinstance(layout, MatrixLayout)
+        known[id(layout)] = holds
+    return known[id(layout)]

@@ -1,0 +1,229 @@
+"""Layouts from decorations.
+
+SPIR-V states offsets and strides, but no alignment or size. Those come from the first rule set
+under which the offsets and strides are legal.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from gpulayout import limits
+from gpulayout.binary.spirv_codes import Decoration, Op
+from gpulayout.errors import LayoutError, LimitError
+from gpulayout.model.layouts import (
+    ArrayLayout,
+    Field,
+    Layout,
+    MatrixLayout,
+    OpaqueLayout,
+    PointerLayout,
+    ScalarLayout,
+    StructLayout,
+    VectorLayout,
+    round_up,
+    with_tail_padding,
+)
+from gpulayout.model.types import (
+    SCALAR_BYTES,
+    Matrix,
+    Opaque,
+    Pointer,
+    Scalar,
+    Vector,
+    check_member_count,
+    nested_depth,
+)
+from gpulayout.readers.spirv.index import ARRAYS, Decorations
+from gpulayout.readers.spirv.types import Types, inside
+from gpulayout.rules import RULE_SETS, Rules
+
+# A layout, then the bytes that it takes with each specializable length at its default, and at 1.
+# Compilers leave room for the default; but for a length that is an expression, glslang leaves
+# room for 1. Legality is judged by the last, so that no specialization changes an alignment.
+_Built: TypeAlias = tuple[Layout, int, int]
+# The majorness and the matrix stride that a member hands down through its arrays.
+_MatrixForm: TypeAlias = tuple[bool | None, int | None]
+_NO_FORM: _MatrixForm = (None, None)
+
+
+class _MisfitError(Exception):
+    """The offsets or strides are not legal under the rules being tried."""
+
+
+class _Unaligned(Rules):
+    """For what no rule set allows: everything aligns to 1, and nothing is checked."""
+
+    pads_arrays = False
+    pads_structs = False
+
+    def vector(self, scalar: str, length: int) -> tuple[int, int]:
+        return SCALAR_BYTES[scalar] * length, 1
+
+
+_UNALIGNED = _Unaligned("none")
+
+
+class DecoratedLayouts:
+    def __init__(self, types: Types) -> None:
+        self._candidates = [
+            _Builder(types, RULE_SETS[name]) for name in ("std140", "std430", "scalar")
+        ]
+        self._fallback = _Builder(types, _UNALIGNED)
+
+    def block(self, type_id: int, uniform: bool) -> Layout:
+        for builder in self._candidates[0 if uniform else 1 :]:
+            try:
+                return builder.block(type_id)
+            except _MisfitError:
+                continue
+        return self._fallback.block(type_id)
+
+
+class _Builder:
+    def __init__(self, types: Types, rules: Rules) -> None:
+        self._types = types
+        self._index = types.index
+        self._rules = rules
+        self._checks = rules is not _UNALIGNED
+        self._done: dict[tuple[int, _MatrixForm], _Built | LayoutError | _MisfitError] = {}
+        self._blocks: dict[int, Layout] = {}
+
+    def block(self, type_id: int) -> Layout:
+        if type_id not in self._blocks:
+            self._blocks[type_id] = with_tail_padding(self._get(type_id, _NO_FORM, 0)[0])
+        return self._blocks[type_id]
+
+    def _get(self, type_id: int, form: _MatrixForm, depth: int) -> _Built:
+        found = self._done.get((type_id, form))
+        if found is None:
+            opcode, operands = self._index.type(type_id)
+            try:
+                if opcode == Op.TypeStruct and form != _NO_FORM:
+                    found = self._get(type_id, _NO_FORM, depth)
+                elif opcode == Op.TypeStruct:
+                    found = self._struct(type_id, operands, nested_depth(depth))
+                elif opcode in ARRAYS:
+                    found = self._array(type_id, form, nested_depth(depth))
+                else:
+                    leaf = self._leaf(type_id, form)
+                    found = leaf, leaf.size, leaf.size
+            except (LayoutError, _MisfitError) as error:
+                found = error
+            self._done[type_id, form] = found
+        if isinstance(found, tuple):
+            return found
+        raise found.with_traceback(None)
+
+    def _leaf(self, type_id: int, form: _MatrixForm) -> Layout:
+        rules, type_ = self._rules, self._types.get(type_id)
+        if isinstance(type_, Scalar):
+            scalar = rules.stored_scalar(type_.scalar)
+            return ScalarLayout(scalar, *rules.vector(scalar, 1))
+        if isinstance(type_, Vector):
+            scalar = rules.stored_scalar(type_.scalar)
+            return VectorLayout(scalar, type_.length, *rules.vector(scalar, type_.length))
+        if isinstance(type_, Matrix):
+            return self._matrix(type_, *form)
+        if isinstance(type_, Pointer):
+            return PointerLayout(type_.target, type_.size, type_.size if self._checks else 1)
+        assert isinstance(type_, Opaque)
+        size = self._handle_size(type_)
+        return OpaqueLayout(type_, size, size if self._checks else 1)
+
+    def _handle_size(self, handle: Opaque) -> int:
+        code = self._index.code
+        if handle.kind in ("sampler", "texture", "image", "combined_sampler"):
+            for at in code.find(Op.SamplerImageAddressingModeNV, 1)[:1]:
+                if code.words[at + 1] in (32, 64):
+                    return code.words[at + 1] // 8
+        message = f"the module does not state the size of an opaque {handle.kind.replace('_', ' ')}"
+        raise LayoutError(message, code="device-sized")
+
+    def _matrix(self, matrix: Matrix, row_major: bool | None, stride: int | None) -> Layout:
+        scalar, columns, rows = (
+            self._rules.stored_scalar(matrix.scalar),
+            matrix.columns,
+            matrix.rows,
+        )
+        count, length = (rows, columns) if row_major else (columns, rows)
+        vector_size, align = self._rules.vector(scalar, length)
+        align = self._sequence_align(stride, vector_size, align)
+        size = self._sequence_size(count, stride, vector_size, align)
+        return MatrixLayout(scalar, columns, rows, row_major, stride, size, align)
+
+    def _array(self, type_id: int, form: _MatrixForm, depth: int) -> _Built:
+        opcode, operands = self._index.type(type_id)
+        length, spec = self._types.length(opcode, operands)
+        found = self._index.decorations(type_id)
+        stride = found.get(Decoration.ArrayStride)
+        if Decoration.ArrayStrideIdEXT in found:
+            stride = self._by_id(found, Decoration.ArrayStrideIdEXT, stride, "the array's stride")
+        try:
+            element, reserved, least = self._get(operands[0], form, depth)
+        except LayoutError as error:
+            raise inside("[0]", error) from None
+        align = self._sequence_align(stride, least, element.align)
+        size = self._sequence_size(length, stride, reserved, align)
+        if size > limits.MAX_TYPE_BYTES:
+            what = "an array has too many bytes"
+            raise LimitError.past("MAX_TYPE_BYTES", limits.MAX_TYPE_BYTES, what)
+        return (
+            ArrayLayout(element, length, stride, size, align, spec),
+            self._sequence_size(spec.default, stride, reserved, align) if spec else size,
+            self._sequence_size(1 if spec else length, stride, least, align),
+        )
+
+    def _sequence_align(self, stride: int | None, element_size: int, element_align: int) -> int:
+        align = max(element_align, self._rules.aggregate_align)
+        if self._checks and (stride is None or stride % align or stride < element_size):
+            raise _MisfitError
+        return align
+
+    def _sequence_size(self, count: int | None, stride: int | None, last: int, align: int) -> int:
+        size = (count - 1) * (stride or 0) + last if count else 0
+        return round_up(size, align) if self._rules.pads_arrays else size
+
+    def _struct(self, type_id: int, member_types: Sequence[int], depth: int) -> _Built:
+        index, rules = self._index, self._rules
+        check_member_count(len(member_types))
+        position = index.line(index.types[type_id])
+        fields, spans = [], []
+        align, extent = rules.aggregate_align, 0
+        for number, name in enumerate(index.member_names(type_id, len(member_types))):
+            found = index.member_decorations(type_id, number)
+            offset = found.get(Decoration.Offset)
+            try:
+                if Decoration.OffsetIdEXT in found:
+                    offset = self._by_id(found, Decoration.OffsetIdEXT, offset, "the offset")
+                layout, reserved, least = self._get(member_types[number], _form(found), depth)
+            except LayoutError as error:
+                raise inside(name, error) from None
+            if self._checks and (offset is None or offset % layout.align):
+                raise _MisfitError
+            fields.append(Field(name, offset, layout, None, None, position))
+            start = offset or 0
+            spans.append((start, start + least))
+            align, extent = max(align, layout.align), max(extent, start + reserved)
+        free = 0
+        for start, stop in sorted(spans):
+            if self._checks and start < free:
+                raise _MisfitError
+            free = stop
+        if rules.pads_structs:
+            extent, free = round_up(extent, align), round_up(free, align)
+        return StructLayout(self._types.struct_name(type_id), fields, extent, align), extent, free
+
+    def _by_id(self, found: Decorations, key: int, literal: int | None, what: str) -> int | None:
+        """None where the module contradicts itself."""
+        id_ = found[key]
+        value = None if id_ is None else self._types.constants.integer(id_, what)[0]
+        return value if literal in (None, value) else None
+
+
+def _form(found: Decorations) -> _MatrixForm:
+    if len(found) == 1 and Decoration.Offset in found:
+        return _NO_FORM
+    row_major, column_major = Decoration.RowMajor in found, Decoration.ColMajor in found
+    return None if row_major == column_major else row_major, found.get(Decoration.MatrixStride)
