@@ -12,6 +12,9 @@ from gpulayout.model.findings import Finding
 from gpulayout.model.layouts import Layout
 from gpulayout.model.types import Opaque, Type
 
+JSON_SCHEMA = 1
+"""The version of the JSON form of a module. Adding a key does not change it."""
+
 BlockKind: TypeAlias = Literal[
     "uniform", "storage", "push_constant", "shader_record", "workgroup", "reference", "struct"
 ]

@@ -8,6 +8,7 @@ from gpulayout.model.modules import Module
 from gpulayout.readers.source import ReadOptions, Source
 
 # Each language has a module or package of its name here, with `read(source, options)`.
+# That returns a Module, or a list of them where one file describes several.
 SUFFIXES = {
     "spirv": ".spv .spirv",
     "glsl": (
@@ -32,20 +33,20 @@ def detect_language(source: Source) -> str:
         return "spirv"
     if language := language_of_path(source.name):
         return language
-    if source.data.lstrip().startswith(b"{"):
+    if source.data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
         return "json"
     hint = f"give --language, or language= in Python: {', '.join(SUFFIXES)}"
     raise ReadError("cannot tell which language this is", Position(source.name), hint=hint)
 
 
-def read(source: Source, language: str | None, options: ReadOptions) -> Module:
+def read(source: Source, language: str | None, options: ReadOptions) -> list[Module]:
     language = language or detect_language(source)
     if language not in SUFFIXES:
         raise UsageError(f"there is no language {language!r}", hint=name_hint(language, SUFFIXES))
     reader = importlib.import_module(f"{__name__}.{language}")
     try:
-        module: Module = reader.read(source, options)
+        modules: Module | list[Module] = reader.read(source, options)
     except GpuLayoutError as error:
         error.position = error.position or Position(source.name)
         raise
-    return module
+    return modules if isinstance(modules, list) else [modules]

@@ -1,0 +1,3 @@
+from gpulayout.cli import main
+
+main()

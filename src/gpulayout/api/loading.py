@@ -1,0 +1,81 @@
+"""From a file or text to a Shader."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias, TypedDict, Unpack
+
+from gpulayout import readers
+from gpulayout.api.shaders import Shader
+from gpulayout.errors import UsageError
+from gpulayout.readers.source import IncludeCallback, ReadOptions, Source
+from gpulayout.rules import RuleChoice
+from gpulayout.rules.relayout import relay_module
+
+StrPath: TypeAlias = str | os.PathLike[str]
+
+
+class _ParseOptions(TypedDict, total=False):
+    # A value of None defines the macro as 1, as -D does.
+    defines: Mapping[str, object] | None
+    include_dirs: Iterable[StrPath] | StrPath | None
+    include: IncludeCallback | None
+    spec: Mapping[int | str, int | float | bool] | None
+    rules: RuleChoice | None
+
+
+class LoadOptions(_ParseOptions, total=False):
+    """The keywords of `load` and `parse`."""
+
+    language: str | None
+
+
+def load(path: StrPath, **options: Unpack[LoadOptions]) -> Shader:
+    """Read a shader, a SPIR-V module or a JSON layout. The suffix tells the language."""
+    return _only(read_shaders(Source.open(os.fspath(path)), options))
+
+
+def parse(
+    source: str | bytes | bytearray | memoryview,
+    language: str | None = None,
+    *,
+    name: str = "<string>",
+    **options: Unpack[_ParseOptions],
+) -> Shader:
+    """Read text or bytes. `name` labels positions, and quoted includes are looked for beside it."""
+    content = source if isinstance(source, str) else bytes(memoryview(source))
+    return _only(read_shaders(Source.of(name, content), {"language": language, **options}))
+
+
+def read_shaders(source: Source, options: LoadOptions) -> list[Shader]:
+    """One shader, except that a JSON document has one for each file that it describes."""
+    if unknown := options.keys() - LoadOptions.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    modules = readers.read(source, options.get("language"), _read_options(options))
+    rules = options.get("rules")
+    return [Shader(relay_module(module, rules) if rules else module, rules) for module in modules]
+
+
+def _read_options(options: LoadOptions) -> ReadOptions:
+    folders = options.get("include_dirs") or ()
+    if isinstance(folders, (str, os.PathLike)):
+        folders = [folders]
+    return ReadOptions(
+        {name: _macro_text(value) for name, value in (options.get("defines") or {}).items()},
+        tuple(os.fspath(folder) for folder in folders),
+        options.get("include"),
+        options.get("spec") or {},
+    )
+
+
+def _macro_text(value: object) -> str:
+    # Python's True would be an undefined name, which #if takes as 0.
+    return "1" if value is None else str(int(value) if isinstance(value, bool) else value)
+
+
+def _only(shaders: list[Shader]) -> Shader:
+    if len(shaders) != 1:
+        hint = "write one document for each shader"
+        raise UsageError(f"the document describes {len(shaders)} files, not one", hint=hint)
+    return shaders[0]

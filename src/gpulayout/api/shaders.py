@@ -1,0 +1,180 @@
+"""A shader that has been read, and the ways to find a block in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TypeAlias
+
+from gpulayout.api.blocks import Block
+from gpulayout.errors import NotFoundError, Position, ReadError, name_hint
+from gpulayout.model.findings import Finding
+from gpulayout.model.layouts import Layout, StructLayout, distinct_parts
+from gpulayout.model.modules import (
+    BlockInfo,
+    BuiltIn,
+    EntryPoint,
+    Module,
+    Resource,
+    SpecConstant,
+)
+from gpulayout.rules import Placer, RuleChoice, find_rules
+
+BlockKey: TypeAlias = str | int | tuple[int | None, int]
+
+# Languages where a struct's layout does not depend on the buffer that holds it.
+_ONLY_RULES = {"wgsl": "wgsl"}
+
+
+class Blocks:
+    """Blocks in declaration order. Find one by block or instance name, position or binding."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._blocks = [Block(info, module) for info in module.blocks]
+
+    def __len__(self) -> int:
+        return len(self._blocks)
+
+    def __iter__(self) -> Iterator[Block]:
+        return iter(self._blocks)
+
+    def __contains__(self, key: BlockKey | Block) -> bool:
+        return key in self._blocks if isinstance(key, Block) else bool(self._matching(key))
+
+    def __repr__(self) -> str:
+        return repr(self._blocks)
+
+    def __getitem__(self, key: BlockKey) -> Block:
+        found = self._matching(key)
+        where = Position(self._module.path)
+        if len(found) > 1:
+            hint = "pick by instance name, position or (set, binding): " + "; ".join(
+                _describe(block, self._blocks.index(block)) for block in found
+            )
+            raise NotFoundError(f"{key!r} is ambiguous", where, hint=hint, code="ambiguous-name")
+        if found:
+            return found[0]
+        if isinstance(key, int):
+            raise NotFoundError(f"there is no block {key}: there are {len(self)}", where)
+        for item in self._module.findings:
+            if item.severity == "error" and item.block == key:
+                position = item.position or where
+                raise ReadError(
+                    item.message, position, path=item.subject, hint=item.hint, code=item.code
+                )
+        names = [name for block in self for name in (block.name, block.instance) if name]
+        raise NotFoundError(f"there is no block {key!r}", where, hint=name_hint(str(key), names))
+
+    def _matching(self, key: BlockKey) -> list[Block]:
+        if isinstance(key, int):
+            return [self._blocks[key]] if -len(self) <= key < len(self) else []
+        if isinstance(key, tuple):
+            # OpenGL has no sets, and its bindings answer to set 0.
+            set_, binding = key
+            return [b for b in self if (b.set or 0, b.binding) == (set_ or 0, binding)]
+        return [block for block in self if key in (block.name, block.instance)]
+
+
+def _describe(block: Block, position: int) -> str:
+    binding = "" if block.binding is None else f" at ({block.set or 0}, {block.binding})"
+    return f"{position} is {' '.join(filter(None, (block.name, block.instance)))}{binding}"
+
+
+class Shader:
+    """What `load` and `parse` return."""
+
+    def __init__(self, module: Module, rules: RuleChoice | None = None) -> None:
+        self.module = module
+        self._rules = rules
+
+    def __repr__(self) -> str:
+        return f"<Shader {self.path}: {', '.join(info.name for info in self.module.blocks)}>"
+
+    @cached_property
+    def blocks(self) -> Blocks:
+        return Blocks(self.module)
+
+    @property
+    def path(self) -> str:
+        return self.module.path
+
+    @property
+    def language(self) -> str:
+        return self.module.language
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """What the reader noticed. A block that it could not lay out has an error here."""
+        return self.module.findings
+
+    @property
+    def resources(self) -> tuple[Resource, ...]:
+        return self.module.resources
+
+    @property
+    def entry_points(self) -> tuple[EntryPoint, ...]:
+        return self.module.entry_points
+
+    @property
+    def spec_constants(self) -> tuple[SpecConstant, ...]:
+        return self.module.spec_constants
+
+    @property
+    def builtins(self) -> tuple[BuiltIn, ...]:
+        return self.module.builtins
+
+    def struct(self, name: str) -> Block:
+        """A struct on its own, laid out as the blocks that hold it do, or by the given rules."""
+        uses = self._struct_uses.get(name, {})
+        where = Position(self.path)
+        hint = "choose a rule set: --rules, or rules= in Python"
+        if len(uses) > 1:
+            places = " and ".join(path for path, _ in uses.values())
+            message = f"struct {name} has different layouts in {places}"
+            raise NotFoundError(message, where, hint=hint, code="ambiguous-name")
+        declared = self.module.structs.get(name)
+        for layout, (_, holder) in uses.items():
+            info = holder._replace(name=name, kind="struct", layout=layout, type=None)
+            info = info._replace(instance=None, set=None, binding=None, dimensions=())
+            return Block(info, self.module)
+        if declared is None:
+            near = name_hint(name, self._names())
+            raise NotFoundError(f"there is no block or struct {name!r}", where, hint=near)
+        choice = self._rules or _ONLY_RULES.get(self.language)
+        if choice is None:
+            message = f"no block holds struct {name}, so nothing decides its layout"
+            raise NotFoundError(message, where, hint=hint, code="rules-needed")
+        placer = Placer(find_rules(choice))
+        layout = placer.lay_out_block(declared)
+        info = BlockInfo(name, "struct", layout, type=declared, rules=placer.rules.name)
+        return Block(info, self.module)
+
+    def pick(self, name: str) -> Block:
+        """What `FILE::name` means: a block by name, position or "set.binding", or else a struct."""
+        numbers = name.replace(",", ".").split(".")
+        if name not in self.blocks and len(numbers) <= 2 and all(map(_is_number, numbers)):
+            first, *rest = map(int, numbers)
+            return self.blocks[(first, rest[0]) if rest else first]
+        spoiled = any(item.block == name and item.severity == "error" for item in self.findings)
+        return self.blocks[name] if spoiled or name in self.blocks else self.struct(name)
+
+    @cached_property
+    def _struct_uses(self) -> dict[str, dict[Layout, tuple[str, BlockInfo]]]:
+        """For each struct's name, its distinct layouts and where each is first used."""
+        uses: dict[str, dict[Layout, tuple[str, BlockInfo]]] = {}
+        for info in self.module.blocks:
+            for path, part in distinct_parts(info.layout):
+                if isinstance(part, StructLayout):
+                    place = f"{info.name}.{path}".replace(".[", "[").rstrip(".")
+                    uses.setdefault(part.name, {}).setdefault(part, (place, info))
+        return uses
+
+    def _names(self) -> list[str]:
+        instances = [info.instance for info in self.module.blocks if info.instance]
+        blocks = [info.name for info in self.module.blocks]
+        return list(dict.fromkeys([*blocks, *instances, *self._struct_uses, *self.module.structs]))
+
+
+def _is_number(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 20

@@ -1,0 +1,52 @@
+"""The command line. Each module in `commands` is one command, imported only when it is run."""
+
+from __future__ import annotations
+
+import gc
+import importlib.util
+from typing import Any
+
+import click
+
+from gpulayout import __version__
+from gpulayout.cli import commands
+from gpulayout.cli.output import UNUSABLE, print_findings
+from gpulayout.errors import GpuLayoutError
+from gpulayout.model.findings import Finding
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        import pkgutil
+
+        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        name = f"{commands.__name__}.{cmd_name}"
+        if not cmd_name.isalpha() or importlib.util.find_spec(name) is None:
+            return None
+        command: click.Command = getattr(importlib.import_module(name), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except GpuLayoutError as error:
+            print_findings([Finding.from_error(error)])
+            ctx.exit(UNUSABLE)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="gpulayout")
+def cli() -> None:
+    """Know where every byte of a GPU buffer goes.
+
+    FILE::Name picks one block or struct. A folder means the shaders below it, and - is standard
+    input. Exit status: 0 fine, 1 errors were found, 2 the input or the call is unusable.
+    """
+
+
+def main() -> None:
+    # Layouts hold no cycles, so searching for them as often as Python does only costs time.
+    gc.set_threshold(200_000)
+    cli(prog_name="gpulayout")

@@ -1,0 +1,92 @@
+"""The options that commands share."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from gpulayout.api.loading import LoadOptions
+from gpulayout.readers import SUFFIXES
+from gpulayout.rules import RULE_SETS, find_rules
+
+Command = Callable[..., None]
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+output_option = click.option(
+    "-o", "--output", metavar="FILE", help="Write to FILE, whole or not at all."
+)
+
+_INPUT_OPTIONS = (
+    click.option(
+        "-D", "--define", "defines", metavar="NAME[=VALUE]", multiple=True, help="Define a macro."
+    ),
+    click.option(
+        "-I", "--include-dir", "folders", metavar="DIR", multiple=True, help="Look for includes."
+    ),
+    click.option(
+        "--language",
+        type=click.Choice(list(SUFFIXES), case_sensitive=False),
+        help="The input's language, where its suffix does not tell.",
+    ),
+    click.option(
+        "--rules", metavar="NAME", help=f"Lay the types out by these: {', '.join(RULE_SETS)}."
+    ),
+    click.option(
+        "--spec",
+        metavar="ID=VALUE",
+        multiple=True,
+        help="Set a specialization constant, by id or name.",
+    ),
+)
+
+
+def input_options(command: Command) -> Command:
+    """Adds the options for reading shaders. The command receives them as `options`."""
+
+    @functools.wraps(command)
+    def with_options(
+        defines: tuple[str, ...],
+        folders: tuple[str, ...],
+        language: str | None,
+        rules: str | None,
+        spec: tuple[str, ...],
+        **rest: Any,
+    ) -> None:
+        if rules:
+            # A wrong name is a fault of the call, not of each file.
+            find_rules(rules)
+        options = LoadOptions(
+            defines=dict(map(_define, defines)),
+            include_dirs=folders,
+            language=language,
+            rules=rules,
+            spec=dict(map(_spec_value, spec)),
+        )
+        command(options=options, **rest)
+
+    decorated: Command = with_options
+    for option in reversed(_INPUT_OPTIONS):
+        decorated = option(decorated)
+    return decorated
+
+
+def _define(text: str) -> tuple[str, str | None]:
+    name, equals, value = text.partition("=")
+    return name.strip(), value if equals else None
+
+
+def _spec_value(text: str) -> tuple[int | str, int | float | bool]:
+    name, _, value = (part.strip() for part in text.partition("="))
+    key = int(name) if name.isascii() and name.isdigit() else name
+    if value.lower() in ("true", "false"):
+        return key, value.lower() == "true"
+    try:
+        if "x" in value.lower():
+            return key, int(value, 16)
+        return key, int(value) if value.lstrip("+-").isdigit() else float(value)
+    except ValueError:
+        message = f"expected ID=VALUE with a number, true or false, not {text!r}"
+        raise click.BadParameter(message, param_hint="--spec") from None

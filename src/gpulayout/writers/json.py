@@ -1,0 +1,161 @@
+"""The JSON documents. `readers/json.py` reads them back."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+from gpulayout.model.findings import Finding
+from gpulayout.model.layouts import (
+    ArrayLayout,
+    Field,
+    Layout,
+    MatrixLayout,
+    OpaqueLayout,
+    PointerLayout,
+    ScalarLayout,
+    StructLayout,
+    VectorLayout,
+)
+from gpulayout.model.modules import (
+    JSON_SCHEMA,
+    BlockInfo,
+    Module,
+    Resource,
+    SpecConstant,
+    descriptor_count,
+)
+from gpulayout.model.sizes import min_binding_size
+from gpulayout.model.types import Opaque
+
+Json: TypeAlias = dict[str, Any]
+
+_encode = json.JSONEncoder(check_circular=False, allow_nan=False).encode
+
+
+def document(key: str, items: Iterable[Json]) -> str:
+    """A document with one list, an item to a line."""
+    body = ",\n".join(map(_encode, items))
+    return f'{{"schema": {JSON_SCHEMA}, "{key}": [\n{body}\n]}}\n'
+
+
+def file_json(module: Module) -> Json:
+    """Call `check_output_size` first: shared structs are written at each use."""
+    return {
+        "path": module.path,
+        "language": module.language,
+        "target": module.target,
+        "findings": [finding_json(finding) for finding in module.findings],
+        "resources": [_resource(resource) for resource in module.resources],
+        "blocks": [_block(block) for block in module.blocks],
+        "types": {key: type_json(layout) for key, layout in module.types.items()},
+        "entry_points": [entry._asdict() for entry in module.entry_points],
+        "spec_constants": [_spec_constant(constant) for constant in module.spec_constants],
+        "builtins": [builtin._asdict() for builtin in module.builtins],
+        "extensions": sorted(module.extensions),
+    }
+
+
+def finding_json(finding: Finding) -> Json:
+    return {
+        "severity": finding.severity,
+        "code": finding.code,
+        "message": finding.message,
+        "block": finding.block,
+        "path": finding.path,
+        "file": finding.file,
+        "line": finding.line,
+        "column": finding.column,
+        "byte": finding.position and finding.position.byte,
+        "hint": finding.hint,
+        "rule": finding.rule,
+        "details": dict(finding.details or {}),
+    }
+
+
+def _block(block: BlockInfo) -> Json:
+    layout = block.layout
+    return {
+        "name": block.name,
+        "instance": block.instance,
+        "kind": block.kind,
+        "set": block.set,
+        "binding": block.binding,
+        "count": descriptor_count(block.dimensions),
+        "dimensions": block.dimensions,
+        "access": block.access,
+        "rules": block.rules,
+        "driver_chosen": block.driver_chosen,
+        "matrices_flipped": block.matrices_flipped,
+        "end": layout.end if layout.complete else None,
+        "min_binding_size": min_binding_size(layout) if layout.complete else None,
+        "type": type_json(layout),
+    }
+
+
+def _resource(resource: Resource) -> Json:
+    return {
+        "name": resource.name,
+        **_handle(resource.handle),
+        "set": resource.set,
+        "binding": resource.binding,
+        "count": resource.count,
+        "dimensions": resource.dimensions,
+        "format": resource.format,
+        "access": resource.access,
+    }
+
+
+def _handle(handle: Opaque) -> Json:
+    return {
+        "kind": handle.kind,
+        "dim": handle.dim,
+        "scalar": handle.scalar,
+        "arrayed": handle.arrayed,
+        "multisampled": handle.multisampled,
+        "shadow": handle.shadow,
+        "bindless": handle.bindless,
+    }
+
+
+def _spec_constant(constant: SpecConstant) -> Json:
+    # JSON has no NaN or infinity.
+    return {
+        key: None if isinstance(value, float) and not math.isfinite(value) else value
+        for key, value in constant._asdict().items()
+    }
+
+
+def type_json(layout: Layout) -> Json:
+    size, end = (layout.size, layout.end) if layout.complete else (None, None)
+    node: Json = {"kind": layout.kind, "size": size, "end": end, "align": layout.align}
+    if isinstance(layout, ScalarLayout):
+        node["scalar"] = layout.scalar
+        if layout.atomic:
+            node["atomic"] = True
+    elif isinstance(layout, VectorLayout):
+        node["scalar"], node["length"] = layout.scalar, layout.length
+    elif isinstance(layout, StructLayout):
+        node["name"], node["members"] = layout.name, [_member(field) for field in layout.members]
+    elif isinstance(layout, MatrixLayout):
+        node["scalar"], node["columns"], node["rows"] = layout.scalar, layout.columns, layout.rows
+        node["row_major"], node["stride"] = layout.row_major, layout.stride
+    elif isinstance(layout, ArrayLayout):
+        node["length"], node["stride"] = layout.length, layout.stride
+        if layout.spec:
+            node["spec"] = layout.spec._asdict()
+        node["element"] = type_json(layout.element)
+    elif isinstance(layout, PointerLayout):
+        node["target"] = layout.target
+    elif isinstance(layout, OpaqueLayout):
+        node["handle"] = _handle(layout.handle)
+    return node
+
+
+def _member(field: Field) -> Json:
+    node: Json = {"name": field.name, "offset": field.offset, "type": type_json(field.layout)}
+    if field.bit_width is not None:
+        node["bit_offset"], node["bit_width"] = field.bit_offset, field.bit_width
+    return node

@@ -1,0 +1,174 @@
+"""A module's blocks as tables, with the holes marked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gpulayout.model.layouts import ArrayLayout, Field, Layout, MatrixLayout, StructLayout
+from gpulayout.model.modules import BlockInfo, Dimensions, Module, Resource
+from gpulayout.model.sizes import data_bytes, runtime_array
+from gpulayout.model.types import SCALAR_BYTES
+from gpulayout.writers.spelling import spell
+from gpulayout.writers.text import aligned, finding_lines, printable, styled
+
+_HEADINGS = ("offset", "size", "align", "stride", "member", "type", "")
+
+
+class _Row(NamedTuple):
+    cells: tuple[str, ...]
+    style: str | None = None
+
+
+def module_table(module: Module) -> str:
+    """Call `check_output_size` first: shared structs are written at each use."""
+    sections = [block_table(block, module.language) for block in module.blocks]
+    if module.resources:
+        sections.append(_resource_table(module.resources))
+    if module.findings:
+        sections.append([line for item in module.findings for line in finding_lines(item)])
+    if not module.blocks and not any(item.severity == "error" for item in module.findings):
+        sections.append(_no_blocks(module))
+    title = styled(printable(module.path), "bold")
+    return "\n\n".join([title, *("\n".join(lines) for lines in sections)]) + "\n"
+
+
+def _no_blocks(module: Module) -> list[str]:
+    if not module.structs:
+        return ["No blocks."]
+    example = f"{module.path}::{next(iter(module.structs))} --rules std430"
+    return [
+        printable(f"No blocks. Structs: {', '.join(module.structs)}."),
+        printable(f"Name one, and the rules to lay it out by: {example}"),
+    ]
+
+
+def block_table(block: BlockInfo, language: str) -> list[str]:
+    layout = block.layout
+    if isinstance(layout, StructLayout):
+        members = _struct_rows(layout, 0, layout.size, 0, language)
+    else:
+        members = _member_rows(Field(block.name, 0, layout), 0, 0, language, [])
+    rows = [_Row(_HEADINGS, "dim"), *members]
+    lines = aligned([row.cells for row in rows], right=range(4))
+    body = [f"  {styled(line, row.style)}" for line, row in zip(lines, rows, strict=True)]
+    return [styled(printable(_title(block)), "bold"), f"  {printable(_summary(block))}", *body]
+
+
+def _title(block: BlockInfo) -> str:
+    instance = f" {block.instance}" if block.instance not in (None, block.name) else ""
+    facts = [
+        _binding(block),
+        block.rules,
+        "the driver's choice" if block.driver_chosen else None,
+        block.access.replace("_", "-") if block.kind == "storage" else None,
+    ]
+    name = f"{block.kind} {block.name}{instance}{_brackets(block.dimensions)}"
+    return f"{name} ({', '.join(filter(None, facts))})" if any(facts) else name
+
+
+def _summary(block: BlockInfo) -> str:
+    layout = block.layout
+    if not layout.complete:
+        return "size unknown: the module leaves out an offset, a stride or a majorness"
+    tail = runtime_array(layout)
+    if tail and isinstance(tail.layout, ArrayLayout):
+        return f"{tail.offset} + {tail.layout.stride} * n bytes, aligned to {layout.align}"
+    padding = max(layout.size - data_bytes(layout), 0)
+    return f"{layout.size} bytes, {padding} of them padding, aligned to {layout.align}"
+
+
+def _struct_rows(
+    struct: StructLayout, base: int | None, extent: int, depth: int, language: str
+) -> Iterator[_Row]:
+    """Rows in offset order, with offsets from the start of the block."""
+    fields = struct.members
+    if struct.complete:
+        fields = tuple(sorted(fields, key=lambda field: field.start))
+    reserved = used = 0
+    furthest: Field | None = None
+    for field in fields:
+        notes = []
+        if struct.complete and base is not None:
+            if field.start > reserved:
+                yield _hole(base + reserved, field.start - reserved, depth)
+            shares_unit = furthest and furthest.bit_width and field.bit_width
+            if furthest and field.start < used and not struct.union and not shares_unit:
+                notes.append(f"OVERLAPS {furthest.name}")
+            if field.start + field.layout.end >= used:
+                furthest, used = field, field.start + field.layout.end
+            reserved = max(reserved, used, field.start + field.layout.size)
+        yield from _member_rows(field, base, depth, language, notes)
+    if struct.complete and base is not None and extent > reserved and not runtime_array(struct):
+        yield _hole(base + reserved, extent - reserved, depth)
+
+
+def _member_rows(
+    field: Field, base: int | None, depth: int, language: str, notes: list[str]
+) -> Iterator[_Row]:
+    layout = field.layout
+    offset = None if base is None or field.offset is None else base + field.offset
+    style = "error" if notes else None
+    if field.bit_width:
+        first = field.bit_offset or 0
+        notes.append(f"bits {first} to {first + field.bit_width - 1}")
+    inner: Layout = layout
+    strides = []
+    extent = layout.size
+    while isinstance(inner, ArrayLayout):
+        if inner.spec:
+            notes.append(f"length is {inner.spec.name}, by default {inner.spec.default}")
+        strides.append(inner.stride)
+        inner, extent = inner.element, inner.stride or 0
+    if isinstance(inner, MatrixLayout):
+        strides.append(inner.stride)
+    notes += _leaf_notes(inner, extent if inner is not layout else None)
+    open_ended = isinstance(layout, ArrayLayout) and layout.length is None
+    size = "" if open_ended else _number(layout.size if layout.complete else None)
+    numbers = (_number(offset), size, str(layout.align), ", ".join(map(_number, strides)))
+    name = "  " * depth + field.name
+    yield _Row((*numbers, name, spell(layout, language), "; ".join(notes)), style)
+    if isinstance(inner, StructLayout):
+        yield from _struct_rows(inner, offset, extent, depth + 1, language)
+
+
+def _leaf_notes(leaf: Layout, array_stride: int | None) -> Iterator[str]:
+    """Holes that repeat, and so get no row of their own."""
+    if isinstance(leaf, MatrixLayout):
+        if leaf.row_major is not False:
+            yield "row-major" if leaf.row_major else "majorness not stated"
+        gap = (leaf.stride or 0) - leaf.vector_length * SCALAR_BYTES[leaf.scalar]
+        if gap > 0 and leaf.complete:
+            yield f"{gap} bytes of padding per {'row' if leaf.row_major else 'column'}"
+    elif array_stride and not isinstance(leaf, StructLayout) and array_stride > leaf.end:
+        yield f"{array_stride - leaf.end} bytes of padding per element"
+
+
+def _hole(offset: int, size: int, depth: int) -> _Row:
+    return _Row((str(offset), str(size), "", "", "  " * depth + "(padding)"), "dim")
+
+
+def _resource_table(resources: tuple[Resource, ...]) -> list[str]:
+    rows = [
+        (
+            resource.name + _brackets(resource.dimensions),
+            " ".join(filter(None, (resource.kind, resource.handle.dim, resource.format))),
+            _binding(resource),
+            resource.access.replace("_", "-") if resource.kind in ("image", "raw_buffer") else "",
+        )
+        for resource in resources
+    ]
+    return [styled("resources", "bold"), *(f"  {line}" for line in aligned(rows))]
+
+
+def _binding(item: BlockInfo | Resource) -> str:
+    pairs = (("set", item.set), ("binding", item.binding))
+    return ", ".join(f"{word} {number}" for word, number in pairs if number is not None)
+
+
+def _brackets(dimensions: Dimensions) -> str:
+    return "".join("[]" if length is None else f"[{length}]" for length in dimensions)
+
+
+def _number(value: int | None) -> str:
+    return "?" if value is None else str(value)
