@@ -217,7 +217,7 @@ class ModuleIndex:
 
 def unused_name(name: str, taken: set[str]) -> str:
     """`name`, made longer if it is taken. It is taken from then on."""
-    base, number = name, len(taken)
+    base, number = name, 2
     while name in taken:
         name, number = f"{base}_{number}", number + 1
     taken.add(name)
