@@ -65,9 +65,11 @@ class SpirvCode:
         starts = self._starts.get(opcode)
         if starts is None:
             return ()
-        if min(map(self.words.__getitem__, starts)) >> 16 <= operands:
-            shortest = min(starts, key=self.words.__getitem__)
-            raise self.malformed(f"an instruction (opcode {opcode}) lacks operands", shortest)
+        if operands:
+            words, least = self.words, operands + 1 << 16
+            for at in starts:
+                if words[at] < least:
+                    raise self.malformed(f"an instruction (opcode {opcode}) lacks operands", at)
         return starts
 
     def opcodes(self) -> list[int]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
@@ -63,11 +64,9 @@ class ModuleIndex:
         self.constants: dict[int, int] = {}
         for opcode in code.opcodes():
             if opcode in _TYPES:
-                for at in code.find(opcode, _TYPE_OPERANDS.get(opcode, 1)):
-                    self._declare(self.types, words[at + 1], at)
+                self._declare(self.types, code.find(opcode, _TYPE_OPERANDS.get(opcode, 1)), 1)
             elif opcode in _CONSTANT_OPERANDS:
-                for at in code.find(opcode, _CONSTANT_OPERANDS[opcode]):
-                    self._declare(self.constants, words[at + 2], at)
+                self._declare(self.constants, code.find(opcode, _CONSTANT_OPERANDS[opcode]), 2)
         if not self.types:
             raise code.truncated("before any type is declared", len(words))
         if continued := code.find(Op.TypeStructContinuedINTEL):
@@ -77,7 +76,10 @@ class ModuleIndex:
             (words[at + 1], words[at + 2]): at for at in code.find(Op.MemberName, 3)
         }
         self._decorations: dict[int | tuple[int, int], dict[int, int | None]] = {}
-        self._read_decorations()
+        for opcode in (Op.Decorate, Op.DecorateId):
+            self._read_decorations(opcode, 2)
+        for opcode in (Op.MemberDecorate, Op.MemberDecorateIdEXT):
+            self._read_decorations(opcode, 3)
         self._spread_groups()
         self.variables = self._global_variables()
         self._lines = sorted([*code.find(Op.Line, 3), *code.find(Op.NoLine)])
@@ -93,7 +95,7 @@ class ModuleIndex:
         return words[at] & 0xFFFF, words[at + 2 : at + (words[at] >> 16)]
 
     def type_opcode(self, type_id: int | None) -> int | None:
-        return self.code.opcode(self.types[type_id]) if type_id in self.types else None
+        return self.code.words[self.types[type_id]] & 0xFFFF if type_id in self.types else None
 
     def name(self, id_: int) -> str | None:
         at = self._names.get(id_)
@@ -155,31 +157,28 @@ class ModuleIndex:
     def extensions(self) -> list[str]:
         return [self.code.string(at, 0) for at in self.code.find(Op.Extension, 1)]
 
-    def _declare(self, table: dict[int, int], id_: int, at: int) -> None:
-        if table.setdefault(id_, at) != at:
-            raise self.code.malformed(f"%{id_} is defined twice", max(at, table[id_]))
-
-    def _read_decorations(self) -> None:
-        code, words = self.code, self.code.words
-        for opcode in (Op.Decorate, Op.DecorateId):
-            for at in code.find(opcode, 2):
-                self._decorate(words[at + 1], at, 2)
-        for opcode in (Op.MemberDecorate, Op.MemberDecorateIdEXT):
-            for at in code.find(opcode, 3):
-                self._decorate((words[at + 1], words[at + 2]), at, 3)
-
-    def _decorate(self, target: int | tuple[int, int], at: int, word: int) -> None:
+    def _declare(self, table: dict[int, int], starts: Sequence[int], place: int) -> None:
         words = self.code.words
-        decoration, value = words[at + word], 0
-        if words[at] >> 16 > word + 1:
-            value = words[at + word + 1]
-        elif decoration in _NEEDS_OPERAND:
-            raise self.code.malformed("a decoration lacks its value", at)
-        found = self._decorations.get(target)
-        if found is None:
-            self._decorations[target] = {decoration: value}
-        elif found.setdefault(decoration, value) != value:
-            found[decoration] = None
+        for at in starts:
+            id_ = words[at + place]
+            if table.setdefault(id_, at) != at:
+                raise self.code.malformed(f"%{id_} is defined twice", max(at, table[id_]))
+
+    def _read_decorations(self, opcode: int, place: int) -> None:
+        """`place` is the word that holds the decoration: 2, or 3 after a member's index."""
+        words, table = self.code.words, self._decorations
+        for at in self.code.find(opcode, place):
+            decoration, value = words[at + place], 0
+            if words[at] >> 16 > place + 1:
+                value = words[at + place + 1]
+            elif decoration in _NEEDS_OPERAND:
+                raise self.code.malformed("a decoration lacks its value", at)
+            target = words[at + 1] if place == 2 else (words[at + 1], words[at + 2])
+            found = table.get(target)
+            if found is None:
+                table[target] = {decoration: value}
+            elif found.setdefault(decoration, value) != value:
+                found[decoration] = None
 
     def _spread_groups(self) -> None:
         code = self.code
@@ -212,7 +211,7 @@ class ModuleIndex:
             if at < first_function:
                 _, id_, storage_class, *held = code.operands(at)
                 variables.append(Variable(id_, storage_class, held[0] if held else None, at))
-        return sorted(variables, key=lambda variable: variable.at)
+        return sorted(variables, key=attrgetter("at"))
 
 
 def unused_name(name: str, taken: set[str]) -> str:

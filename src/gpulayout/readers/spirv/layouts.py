@@ -7,6 +7,7 @@ under which the offsets and strides are legal.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TypeAlias
 
 from gpulayout import limits
@@ -117,13 +118,9 @@ class _Builder:
         raise found.with_traceback(None)
 
     def _leaf(self, type_id: int, form: _MatrixForm) -> Layout:
-        rules, type_ = self._rules, self._types.get(type_id)
-        if isinstance(type_, Scalar):
-            scalar = rules.stored_scalar(type_.scalar)
-            return ScalarLayout(scalar, *rules.vector(scalar, 1))
-        if isinstance(type_, Vector):
-            scalar = rules.stored_scalar(type_.scalar)
-            return VectorLayout(scalar, type_.length, *rules.vector(scalar, type_.length))
+        type_ = self._types.get(type_id)
+        if isinstance(type_, (Scalar, Vector)):
+            return _number_layout(self._rules, type_)
         if isinstance(type_, Matrix):
             return self._matrix(type_, *form)
         if isinstance(type_, Pointer):
@@ -205,7 +202,10 @@ class _Builder:
             fields.append(Field(name, offset, layout, None, None, position))
             start = offset or 0
             spans.append((start, start + least))
-            align, extent = max(align, layout.align), max(extent, start + reserved)
+            if layout.align > align:
+                align = layout.align
+            if start + reserved > extent:
+                extent = start + reserved
         free = 0
         for start, stop in sorted(spans):
             if self._checks and start < free:
@@ -220,6 +220,15 @@ class _Builder:
         id_ = found[key]
         value = None if id_ is None else self._types.constants.integer(id_, what)[0]
         return value if literal in (None, value) else None
+
+
+@lru_cache(maxsize=256)
+def _number_layout(rules: Rules, type_: Scalar | Vector) -> Layout:
+    """The same few recur in every module."""
+    scalar = rules.stored_scalar(type_.scalar)
+    if isinstance(type_, Scalar):
+        return ScalarLayout(scalar, *rules.vector(scalar, 1))
+    return VectorLayout(scalar, type_.length, *rules.vector(scalar, type_.length))
 
 
 def _form(found: Decorations) -> _MatrixForm:
