@@ -14,3 +14,22 @@ MAX_TYPE_BYTES = 2**64
 
 # Types and members written out for one file. Shared structs are written at each use.
 MAX_OUTPUT_NODES = 500_000
+
+# Tokens that macros take and make in one input. A few dozen macros can double them each time.
+MAX_MACRO_TOKENS = 1_000_000
+
+# Macro calls inside the arguments of others.
+MAX_MACRO_NESTING = 100
+
+# Characters in one token made by # or ##.
+MAX_TOKEN_LENGTH = 16_384
+
+# Files inside one another, and all the #include lines followed for one input.
+MAX_INCLUDE_DEPTH = 64
+MAX_INCLUDES = 10_000
+
+# Tokens in one input, with all that it includes. A 10,000-line shader has about 150,000.
+MAX_TOKENS = 5_000_000
+
+# Brackets and operators inside one another, counting those of the constants that they name.
+MAX_EXPRESSION_DEPTH = 100

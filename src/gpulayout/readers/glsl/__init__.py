@@ -1,0 +1,89 @@
+"""Reads GLSL for desktop OpenGL, OpenGL ES and Vulkan."""
+
+from collections.abc import Iterator
+
+from gpulayout.errors import GpuLayoutError
+from gpulayout.model.findings import Finding
+from gpulayout.model.modules import EntryPoint, Module
+from gpulayout.model.types import Pointer, Struct
+from gpulayout.readers.glsl.blocks import BlockBuilder
+from gpulayout.readers.glsl.declarations import Declarations
+from gpulayout.readers.glsl.directives import GlslPreprocessor
+from gpulayout.readers.glsl.scope import Scope
+from gpulayout.readers.glsl.syntax import Parser
+from gpulayout.readers.glsl.target import find_target, has_bindless_handles
+from gpulayout.readers.source import ReadOptions, Source
+from gpulayout.readers.text.cursor import Cursor
+
+
+def read(source: Source, options: ReadOptions) -> Module:
+    preprocessor = GlslPreprocessor(source.name, options, vulkan=False)
+    module = _read(source, preprocessor)
+    if "VULKAN" not in preprocessor.tested or "VULKAN" in preprocessor.macros:
+        return module
+    if module.target == "vulkan":
+        # A Vulkan compiler defines the macro, and only now is it known that one is meant.
+        return _read(source, GlslPreprocessor(source.name, options, vulkan=True))
+    note = Finding(
+        "note",
+        "target-assumed",
+        "the source asks whether VULKAN is defined, and is read as if it were not",
+        preprocessor.files.position(preprocessor.tested["VULKAN"]),
+        hint="give -D VULKAN to read it for Vulkan",
+    )
+    return module._replace(findings=(*module.findings, note))
+
+
+def _read(source: Source, preprocessor: GlslPreprocessor) -> Module:
+    cursor = Cursor(preprocessor.run(source))
+    scope = Scope(cursor, preprocessor.options.spec, has_bindless_handles(preprocessor))
+    parser, found = Parser(cursor), Declarations(scope)
+    for declaration in parser.declarations():
+        found.add(declaration)
+    words = set(cursor.texts)
+    target = find_target(preprocessor, found, words)
+    unsized_uniforms = "GL_EXT_uniform_buffer_unsized_array" in preprocessor.extensions
+    builder = BlockBuilder(scope, target, unsized_uniforms)
+    for buffer in found.buffers:
+        builder.add(buffer)
+    resources = found.resources
+    if target == "vulkan":
+        resources = [resource._replace(set=resource.set or 0) for resource in resources]
+    types = {block.name: block.layout for block in builder.blocks if block.kind == "reference"}
+    findings = found.findings + builder.findings
+    findings += [*_unusable_types(scope, findings, set(types)), *_placeholders(cursor, words)]
+    stage = preprocessor.stage if "main" in parser.functions else None
+    return Module(
+        source.name,
+        "glsl",
+        tuple(builder.blocks),
+        tuple(resources),
+        tuple(findings),
+        types=types,
+        structs={name: type_ for name, type_ in scope.named.items() if isinstance(type_, Struct)},
+        entry_points=(EntryPoint("main", stage),) if stage else (),
+        spec_constants=tuple(scope.constants.spec_constants),
+        target=target,
+        extensions=frozenset(preprocessor.extensions),
+    )
+
+
+def _unusable_types(scope: Scope, findings: list[Finding], defined: set[str]) -> Iterator[Finding]:
+    """Say why a declared name has no layout, unless a block that uses it already has."""
+    reported = {finding.position for finding in findings}
+    spoiled = {finding.block for finding in findings}
+    for name, type_ in scope.named.items():
+        if isinstance(type_, GpuLayoutError) and type_.position not in reported:
+            yield Finding.from_error(type_, block=name)._replace(severity="warning")
+        elif isinstance(type_, Pointer) and name not in defined and name not in spoiled:
+            message = "this buffer reference is declared, but its members never are"
+            yield Finding("warning", "undefined-reference", message, block=name)
+
+
+def _placeholders(cursor: Cursor, words: set[str]) -> Iterator[Finding]:
+    """The first of each kind in what the parser skipped, where it changes no layout."""
+    for mark in ("$", "@"):
+        if mark in words:
+            at = cursor.fork(cursor.texts.index(mark))
+            error = at.placeholder() or at.error(f"GLSL has no {mark!r}")
+            yield Finding.from_error(error)._replace(severity="warning")

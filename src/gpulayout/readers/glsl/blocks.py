@@ -1,0 +1,118 @@
+"""Chooses each buffer's rules and lays it out, saying where compilers or drivers may differ."""
+
+from gpulayout.errors import GpuLayoutError, LayoutError
+from gpulayout.model.findings import Finding
+from gpulayout.model.modules import BlockInfo
+from gpulayout.model.types import Array, Struct, Type
+from gpulayout.readers.glsl.declarations import Buffer
+from gpulayout.readers.glsl.scope import Scope
+from gpulayout.rules import RULE_SETS, Placer
+
+_FIXED = ("std140", "std430", "scalar")
+
+
+class BlockBuilder:
+    def __init__(self, scope: Scope, target: str | None, unsized_uniforms: bool) -> None:
+        self._scope = scope
+        self._target = target
+        self._unsized_uniforms = unsized_uniforms
+        self._placers = {name: Placer(RULE_SETS[name]) for name in _FIXED}
+        self._computed: dict[tuple[int, bool], str | None] = {}
+        self.blocks: list[BlockInfo] = []
+        self.findings: list[Finding] = []
+
+    def add(self, buffer: Buffer) -> None:
+        position = self._scope.position(buffer.place)
+        rules, driver_chosen = self._rules(buffer)
+        try:
+            self._check_sized(buffer)
+            layout = self._placers[rules].lay_out_block(buffer.type)
+        except GpuLayoutError as error:
+            self.findings.append(Finding.from_error(error, position, buffer.name))
+            return
+        has_set = self._target == "vulkan" and buffer.kind in ("uniform", "storage")
+        block = BlockInfo(
+            buffer.name,
+            buffer.kind,
+            layout,
+            instance=buffer.instance,
+            set=buffer.set or 0 if has_set else None,
+            binding=buffer.binding,
+            dimensions=buffer.dimensions,
+            access=buffer.access,
+            type=buffer.type,
+            rules=rules,
+            driver_chosen=driver_chosen,
+            position=position,
+        )
+        self.blocks.append(block)
+        if buffer.loose:
+            return
+        if driver_chosen:
+            self._warn_of_driver(buffer, block)
+        if self._scope.computed_arrays and (path := self._moving_array(buffer.type, False)):
+            message = (
+                "glslang leaves room for one element where a length is an expression of"
+                " specialization constants, so its offsets will differ from these"
+            )
+            hint = "make the length one specialization constant, or put the array last"
+            code, path = "spec-expression-length", path.lstrip(".")
+            self.findings.append(
+                Finding("warning", code, message, position, block.name, path, hint)
+            )
+
+    def _rules(self, buffer: Buffer) -> tuple[str, bool]:
+        """Their name, and whether the driver has the last word."""
+        if buffer.packing in _FIXED:
+            return buffer.packing, False
+        if buffer.loose:
+            return "std430", True
+        if buffer.packing is None and self._target == "vulkan":
+            return "std140" if buffer.kind == "uniform" else "std430", False
+        return "std140", True
+
+    def _check_sized(self, buffer: Buffer) -> None:
+        if buffer.kind in ("storage", "reference", "shader_record") or self._unsized_uniforms:
+            return
+        type_, path = buffer.type, None
+        if isinstance(type_, Struct):
+            type_, path = type_.members[-1].type, type_.members[-1].name
+        if isinstance(type_, Array) and type_.length is None:
+            hint = "give it a length; only a storage buffer can end in a runtime array"
+            raise LayoutError("this array has no length", path=path, hint=hint)
+
+    def _warn_of_driver(self, buffer: Buffer, block: BlockInfo) -> None:
+        what = f"is {buffer.packing}" if buffer.packing else "has no packing qualifier"
+        message = f"the block {what}, so an OpenGL driver decides its offsets; it is read as std140"
+        hint = "declare it layout(std140)"
+        if buffer.kind == "storage":
+            hint += " or layout(std430)"
+        if self._target is None:
+            hint += ", or give -D VULKAN if it is for Vulkan"
+            if buffer.kind == "storage":
+                same = self._placers["std430"].lay_out_block(buffer.type) == block.layout
+                message += ", but Vulkan would use std430"
+                message += " (the same here)" if same else ", which lays it out differently"
+        code = "driver-chosen-layout"
+        self.findings.append(
+            Finding("warning", code, message, block.position, block.name, hint=hint)
+        )
+
+    def _moving_array(self, type_: Type, size_matters: bool) -> str | None:
+        """The path to an array of computed length on which an offset or a stride depends."""
+        if isinstance(type_, Array):
+            if size_matters and id(type_) in self._scope.computed_arrays:
+                return ""
+            inner = self._moving_array(type_.element, True)
+            return None if inner is None else f"[0]{inner}"
+        if not isinstance(type_, Struct):
+            return None
+        key = id(type_), size_matters
+        if key not in self._computed:
+            self._computed[key] = None
+            for member in type_.members:
+                followed = size_matters or member is not type_.members[-1]
+                if (inner := self._moving_array(member.type, followed)) is not None:
+                    self._computed[key] = f".{member.name}{inner}"
+                    break
+        return self._computed[key]

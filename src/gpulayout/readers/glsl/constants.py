@@ -1,0 +1,197 @@
+"""The values of GLSL's constants, by default and under the caller's specialization."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeAlias
+
+from gpulayout.errors import GpuLayoutError, UsageError, name_hint
+from gpulayout.model.modules import SpecConstant
+from gpulayout.model.types import Array, Matrix, Scalar, Struct, Type, Vector
+from gpulayout.readers.glsl.syntax import GlslExpressions, TypeSyntax
+from gpulayout.readers.text import values
+from gpulayout.readers.text.cursor import Cursor
+from gpulayout.readers.text.expressions import Node
+from gpulayout.readers.text.folder import Folder
+from gpulayout.readers.text.values import Number, Value, not_constant, number
+
+_COMPARING = {
+    "lessThan": "<", "lessThanEqual": "<=", "greaterThan": ">", "greaterThanEqual": ">=",
+    "equal": "==", "notEqual": "!=",
+}  # fmt: skip
+
+
+class Folded(NamedTuple):
+    default: Value
+    value: Value
+    spec: str | None = None  # the first specialization constant that it depends on
+
+
+class _Unfolded(NamedTuple):
+    type: Type
+    initializer: int
+
+
+_Constant: TypeAlias = Folded | _Unfolded | GpuLayoutError
+
+
+class Constants(Folder):
+    """`find_type` gives the type that a constructor names, or None for a function."""
+
+    def __init__(
+        self,
+        cursor: Cursor,
+        spec: Mapping[int | str, Number],
+        find_type: Callable[[TypeSyntax], Type | None],
+    ) -> None:
+        super().__init__(cursor.files)
+        self._cursor = cursor
+        self._given = spec
+        self._find_type = find_type
+        self._constants: dict[str, _Constant] = {}
+        self._specialized = False
+        self._spec_used: str | None = None
+        self._local_size: list[Folded | GpuLayoutError] = [Folded(*[number("u32", 1)] * 2)] * 3
+        self.variables: dict[str, Type] = {}
+        self.spec_constants: list[SpecConstant] = []
+
+    def both(self, node: Node, declared: Type | None = None) -> Folded:
+        outer = self._specialized, self._spec_used
+        self._specialized, self._spec_used = False, None
+        try:
+            default = self.fold(node, declared)
+            self._specialized = True
+            changed = self._spec_used and self._given
+            value = self.fold(node, declared) if changed else default
+            return Folded(default, value, self._spec_used)
+        finally:
+            self._specialized, self._spec_used = outer
+
+    def declare(self, name: str, type_: Type, initializer: int) -> None:
+        """A table is folded only if it is needed. The rest is folded now, to keep chains flat."""
+        self._constants[name] = _Unfolded(type_, initializer)
+        if isinstance(type_, Scalar) and type_.scalar[0] != "f":
+            self._settle(name)
+
+    def declare_broken(self, name: str, error: GpuLayoutError) -> None:
+        self._constants[name] = error
+
+    def make_specializable(self, name: str, spec_id: int) -> None:
+        folded = self._settle(name)
+        if isinstance(folded, Folded):
+            self._constants[name] = self._specializable(spec_id, name, folded.default)
+
+    def set_local_size(self, sizes: list[Node | None], ids: list[Node | None]) -> None:
+        for axis, (size, spec_id) in enumerate(zip(sizes, ids, strict=True)):
+            try:
+                if size:
+                    self._local_size[axis] = self.both(size, Scalar("u32"))
+                if spec_id and isinstance(known := self._local_size[axis], Folded):
+                    made = self._specializable(self.integer(spec_id), None, known.default)
+                    self._local_size[axis] = made
+            except GpuLayoutError as error:
+                self._local_size[axis] = error
+
+    def _specializable(self, spec_id: int, name: str | None, default: Value) -> Folded:
+        scalar, label = values.scalar_of(default), name or str(spec_id)
+        # Constants that share an id change together, even when one is picked by name.
+        keys = [spec_id, name, *(old.name for old in self.spec_constants if old.id == spec_id)]
+        given = {self._given[key] for key in keys if key in self._given} if self._given else set()
+        if len(given) > 1:
+            raise UsageError(f"{label} is constant {spec_id}, and is given two values")
+        value = _exactly(scalar, given.pop(), label) if given else default
+        self.spec_constants.append(SpecConstant(spec_id, name, scalar, default.data, value.data))
+        return Folded(default, value, label)
+
+    def _settle(self, name: str) -> Folded | GpuLayoutError:
+        constant = self._constants[name]
+        if isinstance(constant, _Unfolded):
+            self._constants[name] = not_constant(f"{name} is defined by itself")
+            try:
+                cursor = self._cursor.fork(constant.initializer)
+                node = GlslExpressions(cursor).initializer()
+                if cursor.peek() not in (";", ","):
+                    raise cursor.unexpected("';'")
+                constant = self.both(node, constant.type)
+            except GpuLayoutError as error:
+                if error.code in ("syntax-error", "unfilled-placeholder"):
+                    raise
+                constant = error
+            self._constants[name] = constant
+        return constant
+
+    def _use(self, constant: Folded | GpuLayoutError) -> Value:
+        if isinstance(constant, GpuLayoutError):
+            raise constant.with_traceback(None)
+        self._spec_used = self._spec_used or constant.spec
+        return constant.value if self._specialized else constant.default
+
+    def constant(self, name: str, place: int) -> Value:
+        if name in self._constants:
+            return self._use(self._settle(name))
+        if name == "gl_WorkGroupSize":
+            return values.vector([self._use(size) for size in self._local_size])
+        if name in ("true", "false"):
+            return number("bool", name == "true")
+        if name in self.variables:
+            raise not_constant(f"{name} is not a constant")
+        if name.startswith("gl_"):
+            raise not_constant(f"the driver decides {name}", f"give its value with -D {name}=N")
+        hint = name_hint(name, self._constants) if len(self._constants) < 200 else None
+        if not (hint and hint.startswith("did")):
+            hint = f"if it is a macro, give it with -D {name}=N"
+        raise not_constant(f"{name} is not defined", hint)
+
+    def call(self, node: Node) -> Value:
+        type_ = self._find_type(TypeSyntax(node.text, node.place, node.detail or ()))
+        if type_ is not None:
+            return values.construct(type_, [self.fold(operand) for operand in node.operands])
+        if node.text in _COMPARING and len(node.operands) == 2:
+            return super().binary(_COMPARING[node.text], *map(self.fold, node.operands))
+        if node.text == "not" and len(node.operands) == 1:
+            return values.unary("!", self.fold(node.operands[0]), "i32")
+        return super().call(node)
+
+    def binary(self, symbol: str, left: Value, right: Value) -> Value:
+        result = super().binary(symbol, left, right)
+        if symbol in ("==", "!="):
+            return number("bool", (all if symbol == "==" else any)(values.components(result)))
+        return result
+
+    def method(self, node: Node) -> Value:
+        if node.text != "length" or len(node.operands) != 1:
+            return super().method(node)
+        type_ = self._variable_type(node.operands[0]) or self.fold(node.operands[0]).type
+        if isinstance(type_, Matrix):
+            return number("i32", type_.columns)
+        if not isinstance(type_, (Array, Vector)) or type_.length is None:
+            raise not_constant("this has no constant length")
+        value = number("i32", type_.length)
+        if isinstance(type_, Array) and type_.spec:
+            return self._use(Folded(number("i32", type_.spec.default), value, type_.spec.name))
+        return value
+
+    def _variable_type(self, node: Node) -> Type | None:
+        """None where the length must come from a constant's value."""
+        steps = []
+        while node.kind in ("member", "index"):
+            steps.append(node)
+            node = node.operands[0]
+        type_ = self.variables.get(node.text) if node.kind == "name" else None
+        for step in reversed(steps):
+            if isinstance(type_, Struct):
+                type_ = next((part.type for part in type_.members if part.name == step.text), None)
+            else:
+                type_ = type_.element if isinstance(type_, Array) and step.text == "[" else None
+        unsized = isinstance(type_, Array) and type_.length is None
+        return None if unsized and node.text in self._constants else type_
+
+
+def _exactly(scalar: str, given: Number, name: str) -> Value:
+    if scalar[0] == "f" and abs(given) < 2**1000:
+        return number(scalar, given)
+    if isinstance(given, int) or given.is_integer():
+        value = number(scalar if scalar[0] != "f" else "i64", given)
+        if value.data == given:
+            return value
+    raise UsageError(f"{name} is a constant of type {scalar}, which cannot be {given!r}")

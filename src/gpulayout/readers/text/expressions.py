@@ -1,0 +1,115 @@
+"""Parses the expressions of the C family into trees. A language overrides what it spells apart."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+from gpulayout import limits
+from gpulayout.errors import LimitError, Position
+from gpulayout.readers.text.cursor import Cursor
+from gpulayout.readers.text.lexer import is_name, is_number
+
+_LEVELS = "||", "^^", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"
+PRECEDENCE = {
+    operator: level for level, operators in enumerate(_LEVELS, 1) for operator in operators.split()
+}
+
+
+class Node(NamedTuple):
+    """`text` is the number, name, operator, member or function.
+
+    A "call" to a constructor may hold the language's own description of the type in `detail`. The
+    first operand of a "method" is its object. A "list" is an initializer in braces.
+    """
+
+    kind: Literal[
+        "number", "name", "unary", "binary", "choice", "member", "index", "call", "method", "list"
+    ]
+    text: str
+    place: int
+    operands: tuple[Node, ...] = ()
+    detail: Any = None
+
+
+def too_deep(position: Position) -> LimitError:
+    what = "an expression is nested too deeply"
+    return LimitError.past("MAX_EXPRESSION_DEPTH", limits.MAX_EXPRESSION_DEPTH, what, position)
+
+
+class ExpressionParser:
+    def __init__(self, cursor: Cursor) -> None:
+        self.cursor = cursor
+        self._depth = 0
+
+    def expression(self, tighter_than: int = 0) -> Node:
+        """With `tighter_than=PRECEDENCE[">>"]`, it stops at the end of a template's arguments."""
+        cursor = self.cursor
+        self._descend()
+        left = self._operand()
+        while (level := PRECEDENCE.get(cursor.peek(), 0)) > tighter_than:
+            place, operator = cursor.place, cursor.take()
+            left = Node("binary", operator, place, (left, self.expression(level)))
+        if not tighter_than and cursor.accept("?"):
+            if_true = self.expression()
+            cursor.expect(":")
+            left = Node("choice", "?", left.place, (left, if_true, self.expression()))
+        self._depth -= 1
+        return left
+
+    def initializer(self) -> Node:
+        """An expression, or a list of initializers in braces."""
+        place = self.cursor.place
+        if not self.cursor.accept("{"):
+            return self.expression()
+        self._descend()
+        items = self.items("}")
+        self._depth -= 1
+        return Node("list", "{", place, items)
+
+    def items(self, closer: str) -> tuple[Node, ...]:
+        """What stands between commas, up to and past `closer`."""
+        items = []
+        while not self.cursor.accept(closer):
+            items.append(self.initializer() if closer == "}" else self.expression())
+            if self.cursor.peek() != closer:
+                self.cursor.expect(",")
+        return tuple(items)
+
+    def primary(self) -> Node:
+        cursor = self.cursor
+        token, place = cursor.peek(), cursor.place
+        if is_number(token):
+            return Node("number", cursor.take(), place)
+        if is_name(token):
+            cursor.take()
+            if cursor.accept("("):
+                return Node("call", token, place, self.items(")"))
+            return Node("name", token, place)
+        if not cursor.accept("("):
+            raise cursor.unexpected("a value")
+        inner = self.expression()
+        cursor.expect(")")
+        return inner
+
+    def _operand(self) -> Node:
+        cursor = self.cursor
+        if cursor.peek() in ("-", "+", "!", "~"):
+            place, operator = cursor.place, cursor.take()
+            return Node("unary", operator, place, (self.expression(len(_LEVELS)),))
+        node = self.primary()
+        while cursor.peek() in (".", "["):
+            if cursor.take() == "[":
+                node = Node("index", "[", node.place, (node, self.expression()))
+                cursor.expect("]")
+                continue
+            place, name = cursor.place, cursor.name()
+            if cursor.accept("("):
+                node = Node("method", name, place, (node, *self.items(")")))
+            else:
+                node = Node("member", name, place, (node,))
+        return node
+
+    def _descend(self) -> None:
+        self._depth += 1
+        if self._depth > limits.MAX_EXPRESSION_DEPTH:
+            raise too_deep(self.cursor.position())

@@ -1,0 +1,74 @@
+"""Finds the file that an #include names."""
+
+import os
+
+from gpulayout import limits
+from gpulayout.errors import LimitError, Position, ReadError
+from gpulayout.readers.source import ReadOptions, Source
+
+
+class Includes:
+    """`open_files` are the files being read, outermost first."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self._once: set[str] = set()
+        self._count = self._bytes = 0
+        self.open_files: list[str] = []
+
+    def only_once(self) -> None:
+        """Never read the current file again."""
+        self._once.add(_identity(self.open_files[-1]))
+
+    def find(self, name: str, angled: bool, position: Position) -> Source | None:
+        """None for a file that asked to be read only once, and has been."""
+        source = self._open(name, angled, position)
+        self._count += 1
+        if self._count > limits.MAX_INCLUDES:
+            what = "too many files are included"
+            raise LimitError.past("MAX_INCLUDES", limits.MAX_INCLUDES, what, position)
+        if self._once and _identity(source.name) in self._once:
+            return None
+        self._bytes += len(source.data)
+        if self._bytes > limits.MAX_FILE_BYTES:
+            what = "the included files have too many bytes"
+            raise LimitError.past("MAX_FILE_BYTES", limits.MAX_FILE_BYTES, what, position)
+        # A guarded file may include itself, so a cycle shows only by never ending.
+        if len(self.open_files) > limits.MAX_INCLUDE_DEPTH:
+            raise self._too_deep(source.name, position)
+        return source
+
+    def _open(self, name: str, angled: bool, position: Position) -> Source:
+        callback = self._options.include
+        if callback and (content := callback(name, self.open_files[-1])) is not None:
+            return Source.of(name, content)
+        near = [os.path.dirname(path) for path in reversed(self.open_files)]
+        given = list(self._options.include_dirs)
+        folders = dict.fromkeys(given + near if angled else near + given)
+        for folder in folders:
+            path = os.path.join(folder, name.replace("\\", "/"))
+            if os.path.isfile(path):
+                return Source.open(_tidy(path), position)
+        searched = ", ".join(str(folder) or "." for folder in folders)
+        hint = f"looked in {searched}; add its folder with -I"
+        message = f"cannot find the included file {name}"
+        raise ReadError(message, position, hint=hint, code="include-not-found")
+
+    def _too_deep(self, name: str, position: Position) -> ReadError | LimitError:
+        if name not in self.open_files:
+            what = "includes are nested too deeply"
+            return LimitError.past("MAX_INCLUDE_DEPTH", limits.MAX_INCLUDE_DEPTH, what, position)
+        start = len(self.open_files) - 1 - self.open_files[::-1].index(name)
+        message = "the includes form a cycle: " + " -> ".join([*self.open_files[start:], name])
+        hint = "add an include guard or #pragma once"
+        return ReadError(message, position, hint=hint, code="include-cycle")
+
+
+def _identity(name: str) -> str:
+    return os.path.realpath(name) if os.path.isfile(name) else name
+
+
+def _tidy(path: str) -> str:
+    """Drop each `..`, unless a link makes that another file."""
+    short = os.path.normpath(path)
+    return short if short == path or _identity(short) == _identity(path) else path

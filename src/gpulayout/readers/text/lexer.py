@@ -1,0 +1,99 @@
+"""Text to tokens. A token is its text and its place, kept in two parallel lists."""
+
+import re
+from itertools import accumulate
+from typing import NamedTuple
+
+from gpulayout import limits
+from gpulayout.errors import LimitError, ReadError
+from gpulayout.readers.source import Source
+from gpulayout.readers.text.places import File, Places
+
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+_TOKEN = re.compile(
+    r"([^\W\d]\w*+|[(),;{}\[\]]"
+    r"|0[xX](?:[pP][+-]|[\w.])*+|\.?\d(?:[eE][+-]|[\w.])*+"
+    rf"|{_STRING}|'(?:[^'\\\n]|\\.)'"
+    r"|<<=?|>>=?|[-+*/%&|^<>=!]=|&&|\|\||\^\^|\+\+|--|->|::|##|\.\.\.|\S)"
+)
+_COMMENT_OR_STRING = re.compile(rf"//[^\n]*|/\*(?s:.*?\*/|.*)|{_STRING}")
+
+
+class Pragma(NamedTuple):
+    """A #pragma line, which stood before the token at index `before`."""
+
+    words: list[str]
+    before: int
+    place: int
+
+
+class Tokens(NamedTuple):
+    """The last token is "", at the end of the input."""
+
+    texts: list[str]
+    places: list[int]
+    files: Places
+    pragmas: tuple[Pragma, ...] = ()
+
+
+def is_name(token: str) -> bool:
+    return token.isidentifier()
+
+
+def is_number(token: str) -> bool:
+    return token[:1].isdigit() or (token[:1] == "." and token[1:2].isdigit())
+
+
+def split(text: str, base: int) -> tuple[list[str], list[int]]:
+    """The tokens of text with no comments, whose first character is at the place `base`."""
+    # Gaps and tokens alternate, so the running length gives each token's place.
+    parts = _TOKEN.split(text, limits.MAX_TOKENS)
+    check_token_count(len(parts) // 2)
+    return parts[1::2], list(accumulate(map(len, parts), initial=base))[1:-1:2]
+
+
+def check_token_count(count: int) -> None:
+    if count >= limits.MAX_TOKENS:
+        raise LimitError.past("MAX_TOKENS", limits.MAX_TOKENS, "the input has too many tokens")
+
+
+def without_comments(file: File) -> str:
+    """The file's text with a space for each character of a comment, so that no place moves."""
+
+    def blank(match: re.Match[str]) -> str:
+        found = match[0]
+        if found[0] == '"':
+            return found
+        if found[1] == "*" and not found.endswith("*/", 2):
+            raise _open_comment(file, match.start())
+        return " " * len(found)
+
+    return _COMMENT_OR_STRING.sub(blank, file.text) if "/" in file.text else file.text
+
+
+def _without_nested_comments(file: File) -> str:
+    text, pieces, done = file.text, [], 0
+    opening, inner = re.compile(r"//[^\n]*|/\*"), re.compile(r"/\*|\*/")
+    while comment := opening.search(text, done):
+        end, depth = comment.end(), int(comment[0] == "/*")
+        while depth:
+            if not (mark := inner.search(text, end)):
+                raise _open_comment(file, comment.start())
+            end, depth = mark.end(), depth + (1 if mark[0] == "/*" else -1)
+        pieces += text[done : comment.start()], " " * (end - comment.start())
+        done = end
+    return "".join(pieces) + text[done:]
+
+
+def _open_comment(file: File, offset: int) -> ReadError:
+    position = file.position(file.base + offset)
+    return ReadError("this comment is never closed", position, code="syntax-error")
+
+
+def tokenize(source: Source, nested_comments: bool = False) -> Tokens:
+    """The tokens of a language that has no preprocessor."""
+    files = Places()
+    file = files.add(source.name, source.text())
+    text = _without_nested_comments(file) if nested_comments else without_comments(file)
+    texts, places = split(text, file.base)
+    return Tokens([*texts, ""], [*places, file.base + len(text.rstrip())], files)

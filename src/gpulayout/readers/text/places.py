@@ -1,0 +1,65 @@
+"""Places: one integer for each character read, turned into a Position only on demand."""
+
+import re
+from bisect import bisect_right
+from itertools import accumulate
+
+from gpulayout.errors import Position
+
+
+class File:
+    """One reading of a file, whose characters have the places from `base` on."""
+
+    __slots__ = ("_line_starts", "_original", "_renumbered", "_splices", "base", "name", "text")
+
+    def __init__(self, name: str, text: str, base: int, splice: bool) -> None:
+        self.name = name
+        self.base = base
+        self.text = self._original = text
+        self._line_starts: list[int] = []
+        self._splices: list[int] = []
+        # From each place on: what to add to the line number, and the file's name.
+        self._renumbered = [(base, 0, name)]
+        if splice and "\\\n" in text:
+            pieces = text.split("\\\n")
+            self._splices = list(accumulate(map(len, pieces[:-1])))
+            self.text = "".join(pieces)
+
+    def position(self, place: int) -> Position:
+        line, column = self._line_and_column(place)
+        entry = bisect_right(self._renumbered, place, key=lambda entry: entry[0]) - 1
+        _, shift, name = self._renumbered[entry]
+        return Position(name, line + shift, column)
+
+    def renumber(self, line_end: int, next_line: int, name: str | None) -> None:
+        """Give a number, and perhaps a file name, to the line after the one ending here."""
+        shift = next_line - self._line_and_column(line_end)[0] - 1
+        self._renumbered.append((line_end + 1, shift, name or self._renumbered[-1][2]))
+
+    def _line_and_column(self, place: int) -> tuple[int, int]:
+        if not self._line_starts:
+            self._line_starts = [0, *(end.end() for end in re.finditer("\n", self._original))]
+        offset = place - self.base
+        offset += len("\\\n") * bisect_right(self._splices, offset)
+        line = bisect_right(self._line_starts, offset)
+        return line, offset - self._line_starts[line - 1] + 1
+
+
+class Places:
+    """Every file that was read for one input."""
+
+    def __init__(self) -> None:
+        self._files: list[File] = []
+        self._bases: list[int] = []
+        self.size = 0
+
+    def add(self, name: str, text: str, splice: bool = False) -> File:
+        """With `splice`, a backslash at the end of a line joins it to the next."""
+        file = File(name, text, self.size, splice)
+        self._files.append(file)
+        self._bases.append(self.size)
+        self.size += len(text) + 1
+        return file
+
+    def position(self, place: int) -> Position:
+        return self._files[bisect_right(self._bases, place) - 1].position(place)
