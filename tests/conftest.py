@@ -22,3 +22,25 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report():
     return _fail_if_skipped((yield))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cases", type=int, help="how many cases each seeded random test runs")
+
+
+@pytest.fixture
+def cases(request):
+    """`cases(300)` is how many random cases to run: 300, unless --cases says otherwise."""
+    return lambda quick: request.config.getoption("--cases") or quick
+
+
+@pytest.fixture(scope="session")
+def gl():
+    """A headless OpenGL context."""
+    moderngl = pytest.importorskip("moderngl", reason="needs moderngl: install the moderngl extra")
+    try:
+        context = moderngl.create_context(standalone=True, backend="egl", require=430)
+    except Exception as error:
+        packages = "libegl-dev libgl-dev libegl-mesa0 libgl1-mesa-dri"
+        pytest.skip(f"needs OpenGL 4.3 over EGL ({error}): apt-get install {packages}")
+    return context

@@ -67,6 +67,12 @@ class LayoutError(GpuLayoutError, ValueError):
 
     code = "no-layout"
 
+    def inside(self, step: str) -> "LayoutError":
+        """A copy whose path starts one step further out, at a member's name or an index."""
+        rest = self.path or ""
+        path = step + rest if rest[:1] in ("", "[") else f"{step}.{rest}"
+        return LayoutError(self.message, self.position, path=path, hint=self.hint, code=self.code)
+
 
 class NotFoundError(GpuLayoutError, KeyError):
     """A block, member or index does not exist, or its name is ambiguous."""

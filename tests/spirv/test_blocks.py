@@ -192,7 +192,7 @@ def test_decoration_groups():
         assert (last.offset, last.layout.row_major, last.layout.stride) == (16, True, 16)
 
 
-def test_missing_and_repeated_names_become_distinct():
+def test_member_names_become_distinct_and_blocks_keep_theirs():
     names = """
         OpMemberName %B 0 "x" OpMemberName %B 1 "x" OpMemberName %B 3 "_m2"
         OpMemberName %B 4 "größe" """
@@ -200,7 +200,7 @@ def test_missing_and_repeated_names_become_distinct():
     second = "%again = OpVariable %B_pointer StorageBuffer"
     first, other = read(assembly(names + block("B", *members) + second)).blocks
     assert list(offsets(first.layout)) == ["x", "_m1", "_m2_2", "_m2", "größe"]
-    assert first.name != other.name
+    assert (first.name, other.name) == ("B", "B")
     assert first.name.startswith("B_")
     assert other.name.startswith("B_")
 

@@ -4,6 +4,7 @@ import importlib
 import os
 
 from gpulayout.errors import GpuLayoutError, Position, ReadError, UsageError, name_hint
+from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
 from gpulayout.readers.source import ReadOptions, Source
 
@@ -49,4 +50,23 @@ def read(source: Source, language: str | None, options: ReadOptions) -> list[Mod
     except GpuLayoutError as error:
         error.position = error.position or Position(source.name)
         raise
-    return modules if isinstance(modules, list) else [modules]
+    if not isinstance(modules, list):
+        modules = [modules]
+    return [_with_spec_checked(module, options) for module in modules] if options.spec else modules
+
+
+def _with_spec_checked(module: Module, options: ReadOptions) -> Module:
+    """A misspelled constant would leave an array at its default length."""
+    known = {key for constant in module.spec_constants for key in (constant.id, constant.name)}
+    warnings = [
+        Finding(
+            "warning",
+            "unknown-spec-constant",
+            f"there is no specialization constant {key!r}, so its value is not used",
+            Position(module.path),
+            hint=name_hint(str(key), sorted(str(name) for name in known if name is not None)),
+        )
+        for key in options.spec
+        if key not in known
+    ]
+    return module._replace(findings=(*module.findings, *warnings))

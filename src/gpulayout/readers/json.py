@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import get_args
 
-from gpulayout.errors import Position
+from gpulayout.errors import Position, UsageError
 from gpulayout.model.findings import Finding, Severity
 from gpulayout.model.layouts import (
     ArrayLayout,
@@ -38,6 +38,9 @@ _KINDS = ("scalar", "vector", "matrix", "array", "struct", "union", "pointer", "
 
 
 def read(source: Source, options: ReadOptions) -> list[Module]:
+    if options.spec:
+        hint = "give the values when you read the shader"
+        raise UsageError("a stored layout cannot be specialized", hint=hint)
     root = Fields(parse_json(source.text(), source.name), "")
     if "files" not in root.values and "structs" not in root.values:
         raise root.error("this JSON holds no layouts", hint="give what `show --json` prints")

@@ -96,7 +96,7 @@ class Placer:
             if _is_unsized(element):
                 raise LayoutError("an array's element cannot hold a runtime array")
         except LayoutError as error:
-            raise _inside("[0]", error) from None
+            raise error.inside("[0]") from None
         stride, size, align = self.rules.array(element_size, element.align, array.length or 0)
         if size > limits.MAX_TYPE_BYTES:
             what = "an array has too many bytes"
@@ -124,7 +124,7 @@ class Placer:
                     raise LayoutError(f"size {member.size} is less than its type's {reserved}")
             except LayoutError as error:
                 error.position = error.position or member.position
-                raise _inside(member.name, error) from None
+                raise error.inside(member.name) from None
             fields[member.name] = previous
             free = previous.start + (reserved if member.size is None else member.size)
             extent = max(extent, free)
@@ -172,10 +172,3 @@ def _is_unsized(layout: Layout) -> bool:
     while isinstance(layout, StructLayout) and layout.members:
         layout = layout.members[-1].layout
     return isinstance(layout, ArrayLayout) and layout.length is None
-
-
-def _inside(step: str, error: LayoutError) -> LayoutError:
-    """Builds the member's path as the error travels outwards."""
-    rest = error.path or ""
-    error.path = step + rest if rest[:1] in ("", "[") else f"{step}.{rest}"
-    return error

@@ -112,14 +112,13 @@ def _member_rows(
     if field.bit_width:
         first = field.bit_offset or 0
         notes.append(f"bits {first} to {first + field.bit_width - 1}")
-    inner: Layout = layout
-    strides = []
+    inner, strides = layout, []
     extent = layout.size
     while isinstance(inner, ArrayLayout):
         if inner.spec:
             notes.append(f"length is {inner.spec.name}, by default {inner.spec.default}")
         strides.append(inner.stride)
-        inner, extent = inner.element, inner.stride or 0
+        extent, inner = inner.stride or 0, inner.element
     if isinstance(inner, MatrixLayout):
         strides.append(inner.stride)
     notes += _leaf_notes(inner, extent if inner is not layout else None)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 
@@ -47,18 +46,15 @@ class BlockReader:
         self.origins, self.blocks = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
 
     def _names(self, buffers: list[Buffer]) -> list[str]:
-        """Where blocks share a name none keeps it, so that it cannot pick the wrong one."""
+        """Blocks may share a name. One with none is named after its id."""
         ids = [buffer.variable or buffer.type for buffer in buffers]
         given = [
-            self._index.name(id_ if self._is_loose(buffer) else buffer.type) or ""
+            self._index.name(id_ if self._is_loose(buffer) else buffer.type)
             for id_, buffer in zip(ids, buffers, strict=True)
         ]
-        counts, taken = Counter(given), self._types.taken_names
-        taken.update(name for name, count in counts.items() if name and count == 1)
-        return [
-            name if name and counts[name] == 1 else unused_name(f"{name}_{id_}", taken)
-            for id_, name in zip(ids, given, strict=True)
-        ]
+        taken = self._types.taken_names
+        taken.update(filter(None, given))
+        return [name or unused_name(f"_{id_}", taken) for id_, name in zip(ids, given, strict=True)]
 
     def _is_loose(self, buffer: Buffer) -> bool:
         return buffer.kind == "workgroup" and not self._index.is_block(buffer.type)

@@ -37,7 +37,7 @@ from gpulayout.model.types import (
     nested_depth,
 )
 from gpulayout.readers.spirv.index import ARRAYS, Decorations
-from gpulayout.readers.spirv.types import Types, inside
+from gpulayout.readers.spirv.types import Types
 from gpulayout.rules import RULE_SETS, Rules
 
 # A layout, then the bytes that it takes with each specializable length at its default, and at 1.
@@ -160,7 +160,7 @@ class _Builder:
         try:
             element, reserved, least = self._get(operands[0], form, depth)
         except LayoutError as error:
-            raise inside("[0]", error) from None
+            raise error.inside("[0]") from None
         align = self._sequence_align(stride, least, element.align)
         size = self._sequence_size(length, stride, reserved, align)
         if size > limits.MAX_TYPE_BYTES:
@@ -196,7 +196,7 @@ class _Builder:
                     offset = self._by_id(found, Decoration.OffsetIdEXT, offset, "the offset")
                 layout, reserved, least = self._get(member_types[number], _form(found), depth)
             except LayoutError as error:
-                raise inside(name, error) from None
+                raise error.inside(name) from None
             if self._checks and (offset is None or offset % layout.align):
                 raise _MisfitError
             fields.append(Field(name, offset, layout, None, None, position))

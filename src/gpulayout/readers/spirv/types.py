@@ -39,13 +39,6 @@ _DIMS = dict(enumerate(("1d", "2d", "3d", "cube", "rect", "buffer", "subpass")))
 _SAMPLED_AS_STORAGE = 2
 
 
-def inside(step: str, error: LayoutError) -> LayoutError:
-    """A copy of the error, one step further out. The original may be raised again."""
-    rest = error.path or ""
-    path = step + rest if rest[:1] in ("", "[") else f"{step}.{rest}"
-    return LayoutError(error.message, error.position, path=path, hint=error.hint, code=error.code)
-
-
 class Types:
     """`targets` gathers the pointees that have been given a key into the module's `types`."""
 
@@ -145,7 +138,7 @@ class Types:
             try:
                 element = self.get(operands[0], nested_depth(depth))
             except LayoutError as error:
-                raise inside("[0]", error) from None
+                raise error.inside("[0]") from None
             return Array(element, *self.length(opcode, operands))
         if opcode == Op.TypeStruct:
             return self._struct(type_id, operands, nested_depth(depth))
@@ -164,5 +157,5 @@ class Types:
             try:
                 members.append(Member(name, self.get(member_type, depth), position=position))
             except LayoutError as error:
-                raise inside(name, error) from None
+                raise error.inside(name) from None
         return Struct(self.struct_name(type_id), members, position=position)

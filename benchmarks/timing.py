@@ -1,0 +1,29 @@
+"""Times rivals in turns, so that a busy machine slows them alike, and prints their ratio."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+GPULAYOUT = str(Path(sys.executable).with_name("gpulayout"))
+
+
+def best_times(*rivals, rounds=5):
+    """The least time that each function took, in seconds."""
+    best = [float("inf")] * len(rivals)
+    for _ in range(rounds):
+        for index, rival in enumerate(rivals):
+            start = time.perf_counter()
+            rival()
+            best[index] = min(best[index], time.perf_counter() - start)
+    return best
+
+
+def quietly(*command, check=True):
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=check)
+
+
+def report(work, ours, theirs, target):
+    ratio = ours / theirs
+    verdict = "met" if ratio <= target else "MISSED"
+    print(f"{work}: {ours:.3g} s against {theirs:.3g} s, ratio {ratio:.3f}; {target} {verdict}")
