@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gpulayout.errors import GpuLayoutError
+from gpulayout.errors import GpuLayoutError, LimitError
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import EntryPoint, Module
 from gpulayout.model.types import Pointer, Struct
@@ -15,8 +15,18 @@ from gpulayout.readers.glsl.target import find_target, has_bindless_handles
 from gpulayout.readers.source import ReadOptions, Source
 from gpulayout.readers.text.cursor import Cursor
 
+_UNSIZED_UNIFORMS = frozenset({"GL_EXT_uniform_buffer_unsized_array", "GL_EXT_descriptor_heap"})
+
 
 def read(source: Source, options: ReadOptions) -> Module:
+    try:
+        return _read_for_target(source, options)
+    except RecursionError:
+        # Structs, constants and brackets each have a limit, but can be piled on one another.
+        raise LimitError("declarations are nested too deeply") from None
+
+
+def _read_for_target(source: Source, options: ReadOptions) -> Module:
     preprocessor = GlslPreprocessor(source.name, options, vulkan=False)
     module = _read(source, preprocessor)
     if "VULKAN" not in preprocessor.tested or "VULKAN" in preprocessor.macros:
@@ -42,7 +52,7 @@ def _read(source: Source, preprocessor: GlslPreprocessor) -> Module:
         found.add(declaration)
     words = set(cursor.texts)
     target = find_target(preprocessor, found, words)
-    unsized_uniforms = "GL_EXT_uniform_buffer_unsized_array" in preprocessor.extensions
+    unsized_uniforms = not _UNSIZED_UNIFORMS.isdisjoint(preprocessor.extensions)
     builder = BlockBuilder(scope, target, unsized_uniforms)
     for buffer in found.buffers:
         builder.add(buffer)

@@ -76,7 +76,8 @@ class BlockBuilder:
             return
         type_, path = buffer.type, None
         if isinstance(type_, Struct):
-            type_, path = type_.members[-1].type, type_.members[-1].name
+            last = type_.members[-1]
+            type_, path = last.type, last.name
         if isinstance(type_, Array) and type_.length is None:
             hint = "give it a length; only a storage buffer can end in a runtime array"
             raise LayoutError("this array has no length", path=path, hint=hint)

@@ -51,7 +51,8 @@ class Constants(Folder):
         self._constants: dict[str, _Constant] = {}
         self._specialized = False
         self._spec_used: str | None = None
-        self._local_size: list[Folded | GpuLayoutError] = [Folded(*[number("u32", 1)] * 2)] * 3
+        one = number("u32", 1)
+        self._local_size: list[Folded | GpuLayoutError] = [Folded(one, one)] * 3
         self.variables: dict[str, Type] = {}
         self.spec_constants: list[SpecConstant] = []
 
@@ -94,9 +95,7 @@ class Constants(Folder):
 
     def _specializable(self, spec_id: int, name: str | None, default: Value) -> Folded:
         scalar, label = values.scalar_of(default), name or str(spec_id)
-        # Constants that share an id change together, even when one is picked by name.
-        keys = [spec_id, name, *(old.name for old in self.spec_constants if old.id == spec_id)]
-        given = {self._given[key] for key in keys if key in self._given} if self._given else set()
+        given = {self._given[key] for key in (spec_id, label) if key in self._given}
         if len(given) > 1:
             raise UsageError(f"{label} is constant {spec_id}, and is given two values")
         value = _exactly(scalar, given.pop(), label) if given else default

@@ -38,7 +38,7 @@ _ON_MEMBERS = (*_MAJORNESS, "offset", "align")
 _ON_BLOCKS = (
     *_ON_DEFAULTS,
     *_KIND_OF_LAYOUT,
-    *("set", "binding", "buffer_reference_align", "descriptor_heap", "descriptor_stride"),
+    *("set", "binding", "buffer_reference_align", "descriptor_heap", "descriptor_stride", "bank"),
 )
 
 
@@ -260,7 +260,7 @@ class Declarations:
         for name, handle, dimensions in self._handles(declarator.name, type_, ()):
             if len(self.resources) >= limits.MAX_MEMBERS:
                 raise LimitError.past("MAX_MEMBERS", limits.MAX_MEMBERS, "too many resources")
-            writable = handle.kind in ("image", "atomic_counter")
+            writable = handle.kind in ("image", "atomic_counter", "tensor")
             resource = Resource(
                 name,
                 replace(handle, bindless=False) if handle.bindless else handle,

@@ -9,7 +9,7 @@ from gpulayout.readers.text.macros import Macro
 from gpulayout.readers.text.preprocessor import Preprocessor
 
 # By suffix: the stage, and the word for it in its macro.
-_STAGES = {
+_STAGES: dict[str, tuple[str | None, str | None]] = {
     ".vert": ("vertex", "VERTEX"),
     ".frag": ("fragment", "FRAGMENT"),
     ".comp": ("compute", "COMPUTE"),

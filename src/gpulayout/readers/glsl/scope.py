@@ -39,6 +39,8 @@ class Scope:
         found = self.named.get(name) or builtin_type(name)
         if isinstance(found, GpuLayoutError):
             raise found.with_traceback(None)
+        if name == "tensorARM" and syntax.arguments:
+            return Opaque("tensor")
         if name == "vector" and len(syntax.arguments) == 2:
             lane = builtin_type(syntax.arguments[0].text)
             if isinstance(lane, Scalar):

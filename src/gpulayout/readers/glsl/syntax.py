@@ -25,6 +25,7 @@ spirv_instruction spirv_execution_mode spirv_execution_mode_id spirv_decorate sp
 spirv_decorate_string spirv_storage_class spirv_by_reference spirv_literal
 """
 QUALIFIERS = frozenset(_QUALIFIERS.split())
+_GENERIC_TYPES = ("coopmat", "coopvec", "fcoopmat", "icoopmat", "ucoopmat", "vector", "tensor")
 
 Lengths: TypeAlias = tuple[Node | None, ...]
 """What stands in each pair of square brackets, outermost first."""
@@ -188,7 +189,7 @@ class Parser:
         cursor = self._cursor
         place, name = cursor.place, cursor.name("a type" if depth else "a declaration")
         body = None
-        arguments = []
+        arguments: list[Node] = []
         if name == "struct":
             place, name = cursor.place, "" if cursor.peek() == "{" else cursor.name()
             self._structs.add(name or "struct")
@@ -244,13 +245,19 @@ class Parser:
             raise cursor.unexpected("a value")
         if cursor.peek() == "{":
             cursor.skip_group()
-        else:
-            cursor.skip_until(*stops, "{")
+            return
+        cursor.skip_until(*stops, "{", "<")
+        while cursor.accept("<"):
+            # Commas among a type's arguments do not end the initializer.
+            if cursor.texts[cursor.index - 2].startswith(_GENERIC_TYPES):
+                cursor.skip_until(">", ";")
+            cursor.skip_until(*stops, "{", "<")
 
     def _holds_placeholder(self) -> bool:
-        """A scalar is never initialized by a list."""
-        before = self._cursor.texts[max(self._cursor.index - 3, 0)]
-        return before in ("int", "uint", "float", "bool", "double")
+        """A list never initializes a scalar, though empty braces may zero a variable."""
+        cursor = self._cursor
+        is_scalar = cursor.peek(-3) in ("int", "uint", "float", "bool", "double")
+        return is_scalar and (cursor.peek(1) != "}" or cursor.peek(-4) == "const")
 
     def _not_ended(self, type_: TypeSyntax | None, first_name: str | None) -> ReadError:
         cursor = self._cursor

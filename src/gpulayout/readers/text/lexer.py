@@ -72,7 +72,8 @@ def without_comments(file: File) -> str:
 
 
 def _without_nested_comments(file: File) -> str:
-    text, pieces, done = file.text, [], 0
+    text, done = file.text, 0
+    pieces: list[str] = []
     opening, inner = re.compile(r"//[^\n]*|/\*"), re.compile(r"/\*|\*/")
     while comment := opening.search(text, done):
         end, depth = comment.end(), int(comment[0] == "/*")

@@ -17,6 +17,9 @@ Number: TypeAlias = int | float | bool
 # Two scalars meet in the later one.
 _RANKED = ("bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "f32", "f64")
 
+# The longest vector that one value is repeated to fill.
+_MOST_LANES = 1024
+
 _scalar_type = cache(Scalar)
 
 
@@ -186,7 +189,7 @@ def construct(type_: Type, arguments: Sequence[Value]) -> Value:
     if isinstance(type_, Matrix):
         return _matrix(type_, arguments[0], lanes)
     length = type_.length if isinstance(type_, Vector) else 1
-    if 1 < len(lanes) < length:
+    if 1 < len(lanes) < length or length > _MOST_LANES:
         raise not_constant(f"this needs {length} values, not {len(lanes)}")
     return vector([number(type_.scalar, lanes[lane % len(lanes)]) for lane in range(length)])
 
