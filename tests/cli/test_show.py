@@ -184,3 +184,17 @@ def test_show_imports_nothing_heavy(frame):
     loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "click" in loaded
     assert not loaded & {"numpy", "rich", "elftools"}
+
+
+def test_many_files_keep_their_order_and_their_own_errors(tmp_path):
+    for number in range(250):
+        text = f"layout(std430) buffer B {{ float x[{number}]; }};"
+        (tmp_path / f"{number:03}.comp").write_text(text)
+    (tmp_path / "empty").mkdir()
+    command = [sys.executable, "-m", "gpulayout", "show", "--json", tmp_path, tmp_path / "empty"]
+    done = subprocess.run(command, capture_output=True, check=False)
+    zero_length, *good, empty = json.loads(done.stdout)["files"]
+    assert done.returncode == 1
+    assert [file["blocks"][0]["end"] for file in good] == list(range(4, 1000, 4))
+    assert zero_length["findings"][0]["severity"] == "error"
+    assert empty["findings"][0]["message"] == "there are no shader files below it"

@@ -80,7 +80,7 @@ class Block(Part):
 
     def with_rules(self, rules: RuleChoice) -> Block:
         """The same type, laid out by other rules."""
-        return Block(relay_block(self.info, Placer(find_rules(rules))), self.module)
+        return Block(relay_block(self.info, rules), self.module)
 
     def pack(self, values: Any, *, transposed: bool | None = None) -> bytes:
         """The bytes for `values`, with padding as zeros. A matrix is `m[row][column]`."""

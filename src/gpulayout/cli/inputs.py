@@ -4,29 +4,20 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
 
 from gpulayout import limits
 from gpulayout.api.blocks import Block
 from gpulayout.api.loading import LoadOptions, read_shaders
 from gpulayout.api.shaders import Shader
-from gpulayout.cli.output import ERRORS_FOUND, FINE, UNUSABLE
 from gpulayout.errors import (
-    GpuLayoutError,
-    LimitError,
     NotFoundError,
     Position,
     ReadError,
     UsageError,
 )
 from gpulayout.model.findings import Finding
-from gpulayout.model.modules import Module
-from gpulayout.model.sizes import check_output_size
 from gpulayout.readers import language_of_path
 from gpulayout.readers.source import Source
-
-UNREAD = "unread"
-"""The language of a module that stands for a file that could not be read."""
 
 
 def split_argument(argument: str) -> tuple[str, str | None]:
@@ -54,44 +45,6 @@ def shaders_below(folder: str, language: str | None) -> list[str]:
     if not paths:
         raise ReadError(f"there are no {language or 'shader'} files below it", Position(folder))
     return paths
-
-
-def each_module(arguments: Iterable[str], options: LoadOptions) -> Iterator[Module]:
-    """The modules that the arguments name. A file that fails gives an `unread` module."""
-    for argument in arguments:
-        path, name = split_argument(argument)
-        try:
-            if name:
-                yield _narrowed(one_block(argument, options))
-                continue
-            paths = shaders_below(path, options.get("language")) if os.path.isdir(path) else [path]
-        except GpuLayoutError as error:
-            yield unread(path, error)
-            continue
-        for path in paths:
-            try:
-                yield from (shader.module for shader in read_shaders(open_source(path), options))
-            except GpuLayoutError as error:
-                yield unread(path, error)
-
-
-def unread(path: str, error: GpuLayoutError) -> Module:
-    return Module(path, UNREAD, findings=(Finding.from_error(error, Position(path)),))
-
-
-def writable(module: Module) -> Module:
-    """The module, or an `unread` one if its types are too large to write out."""
-    try:
-        check_output_size([*(block.layout for block in module.blocks), *module.types.values()])
-    except LimitError as error:
-        return unread(module.path, error)
-    return module
-
-
-def _narrowed(block: Block) -> Module:
-    module = block.module
-    findings = tuple(item for item in module.findings if item.block in (None, block.name))
-    return module._replace(blocks=(block.info,), resources=(), findings=findings)
 
 
 def one_block(argument: str, options: LoadOptions) -> Block:
@@ -128,10 +81,3 @@ def _only_block(path: str, shaders: list[Shader]) -> Block:
 
 def _spoils(finding: Finding) -> bool:
     return finding.severity == "error" and finding.block is not None
-
-
-def exit_status(modules: list[Module]) -> int:
-    if all(module.language == UNREAD for module in modules):
-        return UNUSABLE
-    findings = (finding for module in modules for finding in module.findings)
-    return ERRORS_FOUND if any(finding.severity == "error" for finding in findings) else FINE

@@ -184,8 +184,10 @@ class StructLayout(SharedValue):
         complete = True
         for member in members:
             layout = member.layout
-            end = max(end, (member.offset or 0) + layout.end)
-            depth = max(depth, layout.depth)
+            if (member_end := (member.offset or 0) + layout.end) > end:
+                end = member_end
+            if layout.depth > depth:
+                depth = layout.depth
             complete = complete and member.offset is not None and layout.complete
         store = object.__setattr__
         store(self, "name", name)

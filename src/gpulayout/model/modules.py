@@ -113,3 +113,5 @@ class Module(NamedTuple):
     target: str | None = None
     # Extensions that it enables and capabilities that it declares, by their own names.
     extensions: frozenset[str] = frozenset()
+    # The input as it was read, for quoting its lines and for work on the whole of it.
+    data: bytes = b""

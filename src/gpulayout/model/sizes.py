@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from operator import attrgetter
 
 from gpulayout import limits
 from gpulayout.errors import DataError, LayoutError, LimitError
@@ -23,7 +24,7 @@ def runtime_array(layout: Layout) -> Place | None:
     place = Place("", 0, layout)
     while isinstance(place.layout, StructLayout) and place.layout.members:
         # The last declared wins a tie, as when an empty member shares its offset.
-        place = place.enter(max(reversed(place.layout.members), key=lambda field: field.start))
+        place = place.enter(max(reversed(place.layout.members), key=attrgetter("start")))
     return place if isinstance(place.layout, ArrayLayout) and place.layout.length is None else None
 
 

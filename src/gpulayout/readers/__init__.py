@@ -16,6 +16,9 @@ SUFFIXES = {
         ".glsl .vert .frag .comp .geom .tesc .tese .mesh .task .rgen .rint .rahit .rchit .rmiss"
         " .rcall .vs .fs .gs .vsh .fsh .gsh .csh .glslh .glslv .glslf"
     ),
+    "wgsl": ".wgsl",
+    "hlsl": ".hlsl .hlsli .fx .fxh .usf .ush .cginc .compute",
+    "slang": ".slang",
     "json": ".json",
 }
 _LANGUAGE_OF_SUFFIX = {
@@ -51,7 +54,7 @@ def read(source: Source, language: str | None, options: ReadOptions) -> list[Mod
         error.position = error.position or Position(source.name)
         raise
     if not isinstance(modules, list):
-        modules = [modules]
+        modules = [modules._replace(data=source.data)]
     return [_with_spec_checked(module, options) for module in modules] if options.spec else modules
 
 

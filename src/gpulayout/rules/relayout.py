@@ -9,8 +9,12 @@ from gpulayout.model.transforms import type_of
 from gpulayout.rules import Placer, RuleChoice, find_rules
 
 
-def relay_block(block: BlockInfo, placer: Placer) -> BlockInfo:
+def relay_block(block: BlockInfo, choice: RuleChoice) -> BlockInfo:
     """What the source asked for still holds. The offsets in a compiled module do not."""
+    return _relay(block, Placer(find_rules(choice)))
+
+
+def _relay(block: BlockInfo, placer: Placer) -> BlockInfo:
     layout = placer.lay_out_block(block.type or type_of(block.layout))
     return block._replace(layout=layout, rules=placer.rules.name, driver_chosen=False)
 
@@ -22,7 +26,7 @@ def relay_module(module: Module, choice: RuleChoice) -> Module:
     blocks = []
     for block in module.blocks:
         try:
-            blocks.append(relay_block(block, placer))
+            blocks.append(_relay(block, placer))
         except LayoutError as error:
             findings.append(Finding.from_error(error, block.position, block.name))
     relaid = {block.name: block.layout for block in blocks if block.kind == "reference"}

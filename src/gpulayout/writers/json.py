@@ -27,22 +27,26 @@ from gpulayout.model.modules import (
     SpecConstant,
     descriptor_count,
 )
-from gpulayout.model.sizes import min_binding_size
+from gpulayout.model.sizes import check_output_size, min_binding_size
 from gpulayout.model.types import Opaque
 
 Json: TypeAlias = dict[str, Any]
 
-_encode = json.JSONEncoder(check_circular=False, allow_nan=False).encode
+encode = json.JSONEncoder(check_circular=False, allow_nan=False).encode
 
 
-def document(key: str, items: Iterable[Json]) -> str:
-    """A document with one list, an item to a line."""
-    body = ",\n".join(map(_encode, items))
+def document(key: str, lines: Iterable[str]) -> str:
+    """A document with one list, from its encoded items."""
+    body = ",\n".join(lines)
     return f'{{"schema": {JSON_SCHEMA}, "{key}": [\n{body}\n]}}\n'
 
 
+def file_line(module: Module) -> str:
+    return encode(file_json(module))
+
+
 def file_json(module: Module) -> Json:
-    """Call `check_output_size` first: shared structs are written at each use."""
+    check_output_size([*(block.layout for block in module.blocks), *module.types.values()])
     return {
         "path": module.path,
         "language": module.language,
@@ -129,6 +133,7 @@ def _spec_constant(constant: SpecConstant) -> Json:
 
 
 def type_json(layout: Layout) -> Json:
+    """Call `check_output_size` first: shared structs are written at each use."""
     size, end = (layout.size, layout.end) if layout.complete else (None, None)
     node: Json = {"kind": layout.kind, "size": size, "end": end, "align": layout.align}
     if isinstance(layout, ScalarLayout):

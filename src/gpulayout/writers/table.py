@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gpulayout.model.layouts import ArrayLayout, Field, Layout, MatrixLayout, StructLayout
 from gpulayout.model.modules import BlockInfo, Dimensions, Module, Resource
-from gpulayout.model.sizes import data_bytes, runtime_array
+from gpulayout.model.sizes import check_output_size, data_bytes, runtime_array
 from gpulayout.model.types import SCALAR_BYTES
 from gpulayout.writers.spelling import spell
 from gpulayout.writers.text import aligned, finding_lines, printable, styled
@@ -21,7 +21,7 @@ class _Row(NamedTuple):
 
 
 def module_table(module: Module) -> str:
-    """Call `check_output_size` first: shared structs are written at each use."""
+    check_output_size(block.layout for block in module.blocks)
     sections = [block_table(block, module.language) for block in module.blocks]
     if module.resources:
         sections.append(_resource_table(module.resources))
