@@ -9,6 +9,7 @@ must give no error but our own. Exits with 1 if any differs.
 import argparse
 import hashlib
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -52,9 +53,11 @@ def differences(ours, theirs):
     for finding in ours.findings:
         if finding.severity == "error":
             yield str(finding)
-    warned = {finding.block for finding in ours.findings}
+    warned = {each.block for each in ours.findings if each.code == "spec-expression-length"}
     for wanted in theirs.blocks:
-        found = [block for block in ours.blocks if block.name == wanted.name]
+        # The SPIR-V reader numbers a reference whose name is taken.
+        names = {wanted.name, re.sub(r"_\d+$", "", wanted.name)}
+        found = [block for block in ours.blocks if block.name in names]
         if wanted.name in warned:
             continue
         if not any(

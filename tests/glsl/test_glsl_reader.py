@@ -140,6 +140,11 @@ def test_a_vulkan_source_sees_the_vulkan_macro():
     assert read(text).blocks[0].layout.end == 8
 
 
+def test_a_reference_with_an_instance_is_a_buffer_too():
+    blocks = read("layout(buffer_reference, binding = 1) buffer R { int a; R next; } first;").blocks
+    assert [(b.kind, b.binding) for b in blocks] == [("storage", 1), ("reference", None)]
+
+
 def test_resources_and_bindless_handles():
     module = read(
         "#extension GL_ARB_bindless_texture : require\n"

@@ -172,6 +172,10 @@ class Declarations:
             _split_array(declared)[1],
             "read_only" if read_only else _access(words),
         )
+        if kind == "reference" and instance:
+            # An instance name makes it an ordinary buffer as well.
+            self.buffers.append(buffer._replace(kind="storage"))
+            buffer = buffer._replace(instance=None, set=None, binding=None, dimensions=())
         self.buffers.append(buffer)
 
     def _members(self, line: Declaration, majorness: str | None, align: int | None) -> list[Member]:
