@@ -3,6 +3,7 @@
 from gpulayout.api.blocks import Block, block, lay_out
 from gpulayout.api.loading import load, parse
 from gpulayout.api.parts import Part
+from gpulayout.api.programs import from_program
 from gpulayout.api.shaders import Shader
 from gpulayout.errors import (
     DataError,
@@ -55,6 +56,7 @@ __all__ = [
     "UsageError",
     "Vector",
     "block",
+    "from_program",
     "lay_out",
     "load",
     "parse",
