@@ -122,6 +122,9 @@ def test_qualifiers_and_spellings_agree_with_glslang():
     ("before", "defines", "target", "rules", "warned"),
     [
         ("", {}, None, "std140", True),
+        ("#version 430\n", {}, None, "std140", True),
+        ("#version 450\n", {}, None, "std430", True),
+        ("#version 450\nuniform float t;", {}, "opengl", "std140", True),
         ("uniform float t;", {}, "opengl", "std140", True),
         ("layout(std430) buffer;", {}, None, "std430", False),
         ("uniform sampler s;", {}, "vulkan", "std430", False),

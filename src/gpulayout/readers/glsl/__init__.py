@@ -11,7 +11,7 @@ from gpulayout.readers.glsl.declarations import Declarations
 from gpulayout.readers.glsl.directives import GlslPreprocessor
 from gpulayout.readers.glsl.scope import Scope
 from gpulayout.readers.glsl.syntax import Parser
-from gpulayout.readers.glsl.target import find_target, has_bindless_handles
+from gpulayout.readers.glsl.target import find_target, has_bindless_handles, has_vulkan_version
 from gpulayout.readers.source import ReadOptions, Source
 from gpulayout.readers.text.cursor import Cursor
 
@@ -53,7 +53,8 @@ def _read(source: Source, preprocessor: GlslPreprocessor) -> Module:
     words = set(cursor.texts)
     target = find_target(preprocessor, found, words)
     unsized_uniforms = not _UNSIZED_UNIFORMS.isdisjoint(preprocessor.extensions)
-    builder = BlockBuilder(scope, target, unsized_uniforms)
+    may_be_vulkan = target is None and has_vulkan_version(preprocessor)
+    builder = BlockBuilder(scope, target, may_be_vulkan, unsized_uniforms)
     for buffer in found.buffers:
         builder.add(buffer)
     resources = found.resources

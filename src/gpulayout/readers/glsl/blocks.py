@@ -12,9 +12,12 @@ _FIXED = ("std140", "std430", "scalar")
 
 
 class BlockBuilder:
-    def __init__(self, scope: Scope, target: str | None, unsized_uniforms: bool) -> None:
+    def __init__(
+        self, scope: Scope, target: str | None, may_be_vulkan: bool, unsized_uniforms: bool
+    ) -> None:
         self._scope = scope
         self._target = target
+        self._may_be_vulkan = may_be_vulkan
         self._unsized_uniforms = unsized_uniforms
         self._placers = {name: Placer(RULE_SETS[name]) for name in _FIXED}
         self._computed: dict[tuple[int, bool], str | None] = {}
@@ -69,6 +72,9 @@ class BlockBuilder:
             return "std430", True
         if buffer.packing is None and self._target == "vulkan":
             return "std140" if buffer.kind == "uniform" else "std430", False
+        # std430 is certain for Vulkan, and no worse a guess than std140 at a driver's choice.
+        if buffer.kind == "storage" and buffer.packing is None and self._may_be_vulkan:
+            return "std430", True
         return "std140", True
 
     def _check_sized(self, buffer: Buffer) -> None:
@@ -84,13 +90,16 @@ class BlockBuilder:
 
     def _warn_of_driver(self, buffer: Buffer, block: BlockInfo) -> None:
         what = f"is {buffer.packing}" if buffer.packing else "has no packing qualifier"
-        message = f"the block {what}, so an OpenGL driver decides its offsets; it is read as std140"
+        message = f"the block {what}, so an OpenGL driver decides its offsets"
+        message += f"; it is read as {block.rules}"
         hint = "declare it layout(std140)"
         if buffer.kind == "storage":
             hint += " or layout(std430)"
         if self._target is None:
             hint += ", or give -D VULKAN if it is for Vulkan"
-            if buffer.kind == "storage":
+            if block.rules == "std430":
+                message += ", as Vulkan would"
+            elif buffer.kind == "storage":
                 same = self._placers["std430"].lay_out_block(buffer.type) == block.layout
                 message += ", but Vulkan would use std430"
                 message += " (the same here)" if same else ", which lays it out differently"

@@ -50,5 +50,10 @@ def find_target(source: GlslPreprocessor, found: Declarations, words: set[str]) 
     return "vulkan" if needs_glslang or found.has_offsets_without_packing else None
 
 
+def has_vulkan_version(source: GlslPreprocessor) -> bool:
+    """Whether its #version is one that Vulkan shaders are written in."""
+    return (source.version or 0) >= (310 if source.profile == "es" else 450)
+
+
 def has_bindless_handles(source: GlslPreprocessor) -> bool:
     return any(name.endswith("_bindless_texture") for name in source.extensions)
