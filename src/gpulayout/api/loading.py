@@ -23,6 +23,9 @@ class _ParseOptions(TypedDict, total=False):
     include: IncludeCallback | None
     spec: Mapping[int | str, int | float | bool] | None
     rules: RuleChoice | None
+    # For HLSL: DXC's -enable-16bit-types and -Zpr.
+    enable_16bit_types: bool
+    pack_row_major: bool
 
 
 class LoadOptions(_ParseOptions, total=False):
@@ -66,6 +69,9 @@ def _read_options(options: LoadOptions) -> ReadOptions:
         tuple(os.fspath(folder) for folder in folders),
         options.get("include"),
         options.get("spec") or {},
+        options.get("rules") or None,
+        options.get("enable_16bit_types", False),
+        options.get("pack_row_major", False),
     )
 
 

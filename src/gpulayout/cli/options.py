@@ -10,7 +10,7 @@ import click
 
 from gpulayout.api.loading import LoadOptions
 from gpulayout.readers import SUFFIXES
-from gpulayout.rules import RULE_SETS, find_rules
+from gpulayout.rules import RULE_NAMES, find_rules
 
 Command = Callable[..., None]
 
@@ -32,13 +32,19 @@ _INPUT_OPTIONS = (
         help="The input's language, where its suffix does not tell.",
     ),
     click.option(
-        "--rules", metavar="NAME", help=f"Lay the types out by these: {', '.join(RULE_SETS)}."
+        "--rules", metavar="NAME", help=f"Lay the types out by these: {', '.join(RULE_NAMES)}."
     ),
     click.option(
         "--spec",
         metavar="ID=VALUE",
         multiple=True,
         help="Set a specialization constant, by id or name.",
+    ),
+    click.option(
+        "--enable-16bit-types", is_flag=True, help="HLSL: half and min16 types take 2 bytes."
+    ),
+    click.option(
+        "--pack-row-major", is_flag=True, help="HLSL: matrices are row-major, as with DXC's -Zpr."
     ),
 )
 
@@ -53,6 +59,8 @@ def input_options(command: Command) -> Command:
         language: str | None,
         rules: str | None,
         spec: tuple[str, ...],
+        enable_16bit_types: bool,
+        pack_row_major: bool,
         **rest: Any,
     ) -> None:
         if rules:
@@ -64,6 +72,8 @@ def input_options(command: Command) -> Command:
             language=language,
             rules=rules,
             spec=dict(map(_spec_value, spec)),
+            enable_16bit_types=enable_16bit_types,
+            pack_row_major=pack_row_major,
         )
         command(options=options, **rest)
 

@@ -50,6 +50,8 @@ class BlockInfo(NamedTuple):
     # SPIR-V made from HLSL or Slang: each matrix is the transpose of the one in the source.
     matrices_flipped: bool = False
     position: Position | None = None
+    # HLSL only: "b", "t" or "u". In Direct3D each class counts its bindings apart.
+    register_class: str | None = None
 
 
 class Resource(NamedTuple):
@@ -63,6 +65,7 @@ class Resource(NamedTuple):
     format: str | None = None  # as the language spells it, in lower case: "rgba8"
     access: AccessMode = "read_only"
     position: Position | None = None
+    register_class: str | None = None  # HLSL only: "t", "u" or "s"
 
     @property
     def kind(self) -> str:

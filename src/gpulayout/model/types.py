@@ -120,6 +120,12 @@ class Member:
     row_major: bool | None = None  # reaches every matrix below that does not choose for itself
     bit_width: int | None = None
     position: Position | None = field(default=None, compare=False, repr=False)
+    # It is the last that a base struct gave, so that struct's tail padding follows it.
+    ends_base: bool = field(default=False, repr=False)
+    # It goes after all the members that state an offset, wherever it was declared.
+    deferred: bool = field(default=False, repr=False)
+    # In a Direct3D constant buffer it starts a row, as where min-precision types begin or end.
+    new_row: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         _check_count("an offset", self.offset, 0)

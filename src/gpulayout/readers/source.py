@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from gpulayout import limits
 from gpulayout.errors import LimitError, Position, ReadError
+from gpulayout.rules import RuleChoice
 
 IncludeCallback: TypeAlias = Callable[[str, str], str | bytes | None]
 """Takes the name in an #include and the including file; returns the text, or None to search."""
@@ -58,3 +59,8 @@ class ReadOptions(NamedTuple):
     include: IncludeCallback | None = None
     # Specialization values, by constant id or by name.
     spec: Mapping[int | str, int | float | bool] = MappingProxyType({})
+    # In HLSL the rules say which of DXC's targets is meant, and that changes what is read.
+    rules: RuleChoice | None = None
+    # DXC's -enable-16bit-types and -Zpr.
+    enable_16bit_types: bool = False
+    pack_row_major: bool = False

@@ -22,6 +22,9 @@ class Rules:
     # Whether an alignment that a member asks for raises that of a block's own struct.
     members_align_block = True
     packs_bitfields = True
+    # Whether bitfields share a unit when their types have one size, or only when they are one type.
+    mixes_bitfield_types = True
+    heeds_new_row = False
     lacks_scalars: frozenset[str] = frozenset()
     vector_lengths: frozenset[int] | None = None  # None: any
     has_matrices = True

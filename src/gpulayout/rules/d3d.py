@@ -13,6 +13,7 @@ class ConstantBuffer(Rules):
     aggregate_align = ROW
     pads_arrays = False
     pads_structs = False
+    heeds_new_row = True
 
     def matrix(self, scalar: str, columns: int, rows: int, row_major: bool) -> MatrixLayout:
         layout = super().matrix(scalar, columns, rows, row_major)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
 from typing import TypeAlias
 
 from gpulayout import limits
@@ -31,7 +32,7 @@ from gpulayout.model.types import (
     Unknown,
     Vector,
 )
-from gpulayout.rules.base import Rules
+from gpulayout.rules.base import ROW, Rules
 
 # A layout and the bytes left for it. They differ only where a length has been specialized.
 _Placed: TypeAlias = tuple[Layout, int]
@@ -111,7 +112,14 @@ class Placer:
         previous: Field | None = None
         free = extent = 0
         align = 1 if struct.packed else self.rules.aggregate_align
-        for member in struct.members:
+        members = struct.members
+        if reordered := any(member.deferred for member in members):
+            members = tuple(sorted(members, key=attrgetter("deferred")))
+        for member in members:
+            if member.deferred:
+                free = extent
+            if member.new_row and self.rules.heeds_new_row:
+                free = round_up(free, ROW)
             try:
                 if member.name in fields:
                     raise LayoutError(f"{struct.name} has two members of this name")
@@ -131,6 +139,11 @@ class Placer:
             align = max(align, 1 if struct.packed else layout.align)
             if members_align and member.align:
                 align = max(align, member.align)
+            if member.ends_base:
+                previous = None
+                free = extent = round_up(extent, align) if self.rules.pads_structs else extent
+        if reordered:
+            fields = {member.name: fields[member.name] for member in struct.members}
         size = round_up(extent, align) if self.rules.pads_structs else extent
         return StructLayout(struct.name, fields.values(), size, align, struct.union), size
 
@@ -163,7 +176,9 @@ class Placer:
             raise LayoutError(f"a bitfield needs an integer type of at least {width} bits")
         if previous and previous.bit_width and member.offset is None:
             used = (previous.bit_offset or 0) + previous.bit_width
-            if previous.layout.end == unit.end and used + width <= unit.end * 8:
+            mixes = self.rules.mixes_bitfield_types
+            alike = previous.layout.end == unit.end if mixes else previous.layout == unit
+            if alike and used + width <= unit.end * 8:
                 return previous.start, used
         return offset, 0
 

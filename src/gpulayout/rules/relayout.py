@@ -4,36 +4,46 @@ from __future__ import annotations
 
 from gpulayout.errors import LayoutError
 from gpulayout.model.findings import Finding
+from gpulayout.model.layouts import StructLayout
 from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.model.transforms import type_of
-from gpulayout.rules import Placer, RuleChoice, find_rules
+from gpulayout.rules import BY_BUFFER, Placers, RuleChoice
 
 
 def relay_block(block: BlockInfo, choice: RuleChoice) -> BlockInfo:
     """What the source asked for still holds. The offsets in a compiled module do not."""
-    return _relay(block, Placer(find_rules(choice)))
+    return _relay(block, choice, Placers(choice))
 
 
-def _relay(block: BlockInfo, placer: Placer) -> BlockInfo:
+def _relay(block: BlockInfo, choice: RuleChoice, placers: Placers) -> BlockInfo:
+    tbuffer = block.register_class == "t" and isinstance(block.layout, StructLayout)
+    placer = placers.of(block.kind, tbuffer)
     layout = placer.lay_out_block(block.type or type_of(block.layout))
-    return block._replace(layout=layout, rules=placer.rules.name, driver_chosen=False)
+    # To name a compiler does not settle what that compiler leaves to the driver.
+    unsettled = block.kind == "workgroup" and isinstance(choice, str) and choice in BY_BUFFER
+    driver_chosen = block.driver_chosen and unsettled
+    return block._replace(layout=layout, rules=placer.rules.name, driver_chosen=driver_chosen)
 
 
 def relay_module(module: Module, choice: RuleChoice) -> Module:
-    placer = Placer(find_rules(choice))
-    # A warning about a block is about where its own rules put it.
-    findings = [item for item in module.findings if not (item.severity == "warning" and item.block)]
-    blocks = []
+    placers = Placers(choice)
+    blocks, errors, changed = [], [], set()
     for block in module.blocks:
         try:
-            blocks.append(_relay(block, placer))
+            blocks.append(new := _relay(block, choice, placers))
+            if (new.rules, new.driver_chosen) != (block.rules, block.driver_chosen):
+                changed.add(block.name)
         except LayoutError as error:
-            findings.append(Finding.from_error(error, block.position, block.name))
+            changed.add(block.name)
+            errors.append(Finding.from_error(error, block.position, block.name))
+    # A warning about a block is about where its own rules put it.
+    findings = [f for f in module.findings if f.severity != "warning" or f.block not in changed]
+    findings += errors
     relaid = {block.name: block.layout for block in blocks if block.kind == "reference"}
     types = {}
     for key, layout in module.types.items():
         try:
-            types[key] = relaid.get(key) or placer.lay_out_block(type_of(layout))
+            types[key] = relaid.get(key) or placers.of("reference").lay_out_block(type_of(layout))
         except LayoutError as error:
             if not any(item.block == key for item in findings):
                 findings.append(Finding.from_error(error, block=key))
