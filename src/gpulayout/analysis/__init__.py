@@ -1,0 +1,1 @@
+"""Judges layouts: validation, portability and member order."""

@@ -1,0 +1,55 @@
+"""What a layout is judged for: an environment, and the device features that are switched on."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from gpulayout.errors import UsageError, name_hint
+from gpulayout.model.modules import Module
+
+ENVIRONMENTS = (
+    "vulkan1.0", "vulkan1.1", "vulkan1.1spv1.4", "vulkan1.2", "vulkan1.3", "vulkan1.4",
+    "webgpu", "d3d",
+    "spv1.0", "spv1.1", "spv1.2", "spv1.3", "spv1.4", "spv1.5", "spv1.6",
+    "opengl4.0", "opengl4.1", "opengl4.2", "opengl4.3", "opengl4.5",
+    "opencl1.2", "opencl1.2embedded", "opencl2.0", "opencl2.0embedded",
+    "opencl2.1", "opencl2.1embedded", "opencl2.2", "opencl2.2embedded",
+)  # fmt: skip
+
+Api: TypeAlias = Literal["vulkan", "opengl", "webgpu", "d3d", "none"]
+"""Whose rules apply. "none" is an environment that has no layout rules."""
+
+_OWN_APIS: dict[str | None, Api] = {"opengl": "opengl", "webgpu": "webgpu", "d3d": "d3d"}
+
+
+class Target(NamedTuple):
+    """The fields mean what spirv-val's flags of the same names do."""
+
+    env: str | None = None  # None: vulkan1.1 for SPIR-V, and a source's own target for source
+    relax_block_layout: bool = False
+    uniform_buffer_standard_layout: bool = False
+    scalar_block_layout: bool = False
+    workgroup_scalar_block_layout: bool = False
+    skip_block_layout: bool = False
+
+    @property
+    def relaxed(self) -> bool:
+        """Relaxed block layout is part of Vulkan from 1.1 on."""
+        return self.relax_block_layout or self.env != "vulkan1.0"
+
+    def api(self, module: Module) -> Api:
+        env = check_env(self.env)
+        if env is None:
+            return _OWN_APIS.get(module.target, "vulkan")
+        if env.startswith("vulkan"):
+            return "vulkan"
+        if env in _OWN_APIS:
+            return _OWN_APIS[env]
+        return "opengl" if env.startswith("opengl") and module.language != "spirv" else "none"
+
+
+def check_env(env: str | None) -> str | None:
+    if env is not None and env not in ENVIRONMENTS:
+        hint = name_hint(str(env), ENVIRONMENTS)
+        raise UsageError(f"there is no target environment {env!r}", hint=hint)
+    return env
