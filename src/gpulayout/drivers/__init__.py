@@ -1,0 +1,1 @@
+"""What touches a live OpenGL or WebGPU device."""
