@@ -3,6 +3,8 @@
 from gpulayout.model.layouts import MatrixLayout
 from gpulayout.rules.khronos import Std430
 
+EXTENSION_SCALARS = frozenset({"i16", "u16", "i64", "u64", "f64"})
+
 
 class Wgsl(Std430):
     members_align_block = True
@@ -16,4 +18,10 @@ class Wgsl(Std430):
         return super().matrix(scalar, columns, rows, row_major)
 
 
-RULE_SETS = (Wgsl("wgsl"),)
+class WgslExtended(Wgsl):
+    """With the scalars that wgpu adds outside the browser."""
+
+    lacks_scalars = Wgsl.lacks_scalars - EXTENSION_SCALARS
+
+
+RULE_SETS = (Wgsl("wgsl"), WgslExtended("wgsl-extended"))

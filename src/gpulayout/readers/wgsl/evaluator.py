@@ -1,0 +1,230 @@
+"""Works out the types and values that expressions stand for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TypeAlias
+
+from gpulayout.errors import GpuLayoutError, Position, ReadError, name_hint
+from gpulayout.model.paths import swizzle_lanes
+from gpulayout.model.types import Array, Matrix, Scalar, Type, Vector
+from gpulayout.readers.wgsl import builtin_types as builtin
+from gpulayout.readers.wgsl import constructors, functions, values
+from gpulayout.readers.wgsl.builtin_types import AnyType, BindingArray, Handle, OverrideArray
+from gpulayout.readers.wgsl.expressions import Node
+from gpulayout.readers.wgsl.syntax import Declaration
+from gpulayout.readers.wgsl.values import Composite, Number, Value, not_constant
+
+Meaning: TypeAlias = AnyType | Value
+
+_NO_DATA = (Handle, OverrideArray, BindingArray)
+# Looking for a near name takes time, and a fragment may lack thousands.
+_MAX_NAME_HINTS = 20
+
+
+class Evaluator:
+    """`meanings` holds the declared names that have been worked out, or why they cannot be."""
+
+    def __init__(
+        self, declared: Mapping[str, Declaration], position: Callable[[int], Position]
+    ) -> None:
+        self._declared = declared
+        self._position = position
+        self._hints_left = _MAX_NAME_HINTS
+        self.meanings: dict[str, Meaning | GpuLayoutError] = {}
+        self.override_uses = 0
+
+    def error(self, message: str, place: int, code: str, hint: str | None = None) -> ReadError:
+        return ReadError(message, self._position(place), hint=hint, code=code)
+
+    def type(self, node: Node) -> AnyType:
+        name = node.text
+        if node.kind != "name":
+            raise self.error("expected a type, found a value", node.place, "bad-type")
+        if name in self._declared:
+            meaning = self._meaning(node)
+            if isinstance(meaning, (Number, Composite)):
+                raise self.error(f"{name} is a value, not a type", node.place, "bad-type")
+            return meaning
+        if not node.operands and name in builtin.PLAIN:
+            return builtin.PLAIN[name]
+        if name not in builtin.GENERATORS and name not in builtin.PLAIN:
+            raise self._unknown(node, "type")
+        try:
+            type_ = self._generated(name, node.operands)
+        except GpuLayoutError as error:
+            error.position = error.position or self._position(node.place)
+            raise
+        if type_ is None:
+            raise self.error(f"{name} does not take this template list", node.place, "bad-type")
+        return type_
+
+    def data_type(self, node: Node) -> Type:
+        """A type that a struct, an array or a buffer can hold."""
+        type_ = self.type(node)
+        if not isinstance(type_, _NO_DATA):
+            return type_
+        if isinstance(type_, OverrideArray):
+            message = "only a workgroup variable's own array can take its length from an override"
+            raise self.error(message, node.place, "override-length", "make the length a const")
+        raise self.error(f"{node.text} has no bytes to lay out", node.place, "bad-type")
+
+    def integer(self, node: Node, what: str, least: int, overridable: bool = False) -> int:
+        text = node.text
+        if node.kind == "number" and len(text) < 10 and text.isdigit() and text.isascii():
+            number = int(text)
+            if number >= least and (text[0] != "0" or text == "0"):
+                return number
+        value = self.value(node) if overridable else self.constant(node, what)
+        if not isinstance(value, Number) or not values.is_integer(value.scalar):
+            found = value.scalar if isinstance(value, Number) else value.kind
+            raise self.error(f"{what} must be an integer, not {found}", node.place, "not-constant")
+        if not least <= value.value < 2**32:
+            message = f"{what} must be from {least} to {2**32 - 1}, not {value.value}"
+            raise self.error(message, node.place, "out-of-range")
+        return int(value.value)
+
+    def constant(self, node: Node, what: str) -> Value:
+        uses = self.override_uses
+        value = self.value(node)
+        if uses != self.override_uses:
+            raise self.error(f"{what} cannot depend on an override", node.place, "not-constant")
+        return value
+
+    def value(self, node: Node) -> Value:
+        # Operators to the left and members after one another can chain without limit.
+        chain = []
+        while node.kind in ("binary", "member", "index"):
+            chain.append(node)
+            node = node.operands[0]
+        uses = self.override_uses
+        try:
+            value = self._operand(node)
+            while True:
+                # Abstract numbers are gone by the time that overrides have their values.
+                value = value if uses == self.override_uses else values.concrete(value)
+                if not chain:
+                    return value
+                node = chain.pop()
+                value = self._step(value, node)
+        except GpuLayoutError as error:
+            error.position = error.position or self._position(node.place)
+            raise
+        except OverflowError:
+            raise self.error("this number is too large", node.place, "not-constant") from None
+
+    def _meaning(self, node: Node) -> Meaning:
+        name, keyword = node.text, self._declared[node.text].keyword
+        if keyword in ("var", "fn"):
+            what = "variable" if keyword == "var" else "function"
+            raise self.error(
+                f"{name} is a {what}, not a type or a constant", node.place, "bad-type"
+            )
+        meaning = self.meanings.get(name)
+        if meaning is None:
+            raise self.error(f"{name} is defined in terms of itself", node.place, "cycle")
+        if isinstance(meaning, GpuLayoutError):
+            raise meaning.with_traceback(None)
+        if node.operands:
+            raise self.error(f"{name} takes no template list", node.place, "bad-type")
+        self.override_uses += keyword == "override"
+        return meaning
+
+    def _unknown(self, node: Node, what: str) -> ReadError:
+        hint = None
+        self._hints_left -= 1
+        if self._hints_left >= 0:
+            hint = name_hint(node.text, [*self._declared, *builtin.PLAIN])
+        if not hint or not hint.startswith("did you mean"):
+            hint = "if your program joins several files, join them for gpulayout too"
+        return self.error(f"there is no {what} {node.text!r}", node.place, f"unknown-{what}", hint)
+
+    def _generated(self, name: str, arguments: tuple[Node, ...]) -> AnyType | None:
+        if name in ("array", "binding_array") and len(arguments) in (1, 2):
+            return self._array(name, *arguments)
+        if name in builtin.STORAGE and len(arguments) == 2:
+            texel_format, mode = (argument.text for argument in arguments)
+            opaque = replace(builtin.STORAGE[name], scalar=builtin.scalar_of_format(texel_format))
+            access = builtin.ACCESS_MODES.get(mode)
+            return Handle(opaque, texel_format, access) if access else None
+        if name == "ptr":
+            return Handle(builtin.POINTER)
+        if name in ("acceleration_structure", "buffer"):
+            return builtin.PLAIN[name]
+        inner = self.type(arguments[0]) if len(arguments) == 1 else None
+        if not isinstance(inner, Scalar) or inner.atomic:
+            return None
+        scalar = inner.scalar
+        if name in builtin.VECTORS:
+            return Vector(scalar, builtin.VECTORS[name])
+        if name in builtin.MATRICES and scalar[0] == "f":
+            return Matrix(scalar, *builtin.MATRICES[name])
+        if name == "atomic" and scalar in ("i32", "u32", "f32", "i64", "u64"):
+            return Scalar(scalar, atomic=True)
+        if name in builtin.SAMPLED:
+            return Handle(replace(builtin.SAMPLED[name], scalar=scalar))
+        return None
+
+    def _array(self, name: str, element: Node, count: Node | None = None) -> AnyType:
+        uses = self.override_uses
+        length = count and self.integer(count, "an array's length", 1, overridable=True)
+        overridden = uses != self.override_uses
+        if name == "array":
+            array = Array(self.data_type(element), length)
+            return OverrideArray(array) if overridden else array
+        inner = self.type(element)
+        return BindingArray(inner if isinstance(inner, Handle) else self.data_type(element), length)
+
+    def _operand(self, node: Node) -> Value:
+        if node.kind == "number":
+            return values.literal(node.text)
+        if node.kind == "unary":
+            return values.unary(node.text, self.value(node.operands[0]))
+        if node.kind == "call":
+            return self._call(node.operands[0], [self.value(x) for x in node.operands[1:]])
+        if node.text in ("true", "false"):
+            return Number("bool", node.text == "true")
+        if node.text not in self._declared:
+            raise self._unknown(node, "constant")
+        meaning = self._meaning(node)
+        if not isinstance(meaning, (Number, Composite)):
+            raise not_constant(f"{node.text} is a type, not a value")
+        return meaning
+
+    def _call(self, callee: Node, arguments: list[Value]) -> Value:
+        name, template = callee.text, callee.operands
+        if name in self._declared:
+            if self._declared[name].keyword == "fn":
+                raise not_constant(f"{name}() is the shader's own function, so it is not constant")
+        elif name == "bitcast" and len(template) == len(arguments) == 1:
+            target = self.data_type(template[0])
+            if isinstance(target, (Scalar, Vector)):
+                return constructors.as_type(functions.bitcast(target.scalar, *arguments), target)
+        elif not template and name not in builtin.PLAIN:
+            if name == "array" or name in builtin.VECTORS or name in builtin.MATRICES:
+                return constructors.infer(name, arguments)
+            return functions.call(name, arguments)
+        return constructors.construct(self.data_type(callee), arguments)
+
+    def _step(self, value: Value, node: Node) -> Value:
+        if node.text in ("&&", "||"):
+            if constructors.as_type(value, Scalar("bool")) == Number("bool", node.text == "||"):
+                return value
+            return constructors.as_type(self.value(node.operands[1]), Scalar("bool"))
+        if node.kind == "binary":
+            return values.binary(node.text, value, self.value(node.operands[1]))
+        if isinstance(value, Number):
+            raise not_constant(f"{value.scalar} has no parts")
+        if node.kind == "index":
+            index = self.integer(node.operands[1], "an index", 0, overridable=True)
+            if index >= len(value.items) or value.kind == "struct":
+                raise not_constant(f"this {value.kind} has no element {index}")
+            return value.items[index]
+        if node.text in value.names:
+            return value.items[value.names.index(node.text)]
+        picked = swizzle_lanes(node.text, len(value.items)) if value.kind == "vector" else None
+        if picked is None or len(picked) > 4:
+            raise not_constant(f"this {value.kind} has no member {node.text}")
+        items = [value.items[lane] for lane in picked]
+        return values.composite("vector", items) if len(items) > 1 else items[0]

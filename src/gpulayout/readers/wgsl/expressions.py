@@ -1,0 +1,151 @@
+"""Parses WGSL's expressions. A type is one too: a name, perhaps with a template list."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from gpulayout import limits
+from gpulayout.readers.text.cursor import Cursor
+from gpulayout.readers.text.expressions import PRECEDENCE, too_deep
+from gpulayout.readers.text.lexer import is_number
+
+_UNARY_LEVEL = max(PRECEDENCE.values())
+_ENDS_EVERY_TEMPLATE = frozenset({"", ";", "{", ":", "="})
+
+
+class Node(NamedTuple):
+    """A name's operands are its template list. A call's first operand is the name called."""
+
+    kind: Literal["number", "name", "call", "unary", "binary", "member", "index"]
+    text: str
+    place: int
+    operands: tuple[Node, ...] = ()
+
+
+class ExpressionParser:
+    def __init__(self, cursor: Cursor) -> None:
+        self.cursor = cursor
+        self.names: list[str] = []  # every name met, for ordering declarations
+        self._depth = 0
+        self._template_starts: set[int] = set()
+        self._searched = 0
+
+    def type(self) -> Node:
+        cursor = self.cursor
+        texts, index = cursor.texts, cursor.index
+        name = texts[index]
+        if not name.isidentifier():
+            raise cursor.unexpected("a type")
+        self.names.append(name)
+        cursor.index = index + 1
+        if texts[index + 1] != "<":
+            return Node("name", name, cursor.places[index])
+        return Node("name", name, cursor.places[index], self.template_list())
+
+    def template_list(self) -> tuple[Node, ...]:
+        cursor = self.cursor
+        texts = cursor.texts
+        cursor.index += 1
+        items = [self.expression(in_template=True)]
+        while cursor.accept(",") and texts[cursor.index][:1] != ">":
+            items.append(self.expression(in_template=True))
+        closer = texts[cursor.index]
+        if closer in (">>", ">=", ">>="):
+            texts[cursor.index] = closer[1:]
+            cursor.places[cursor.index] += 1
+        else:
+            cursor.expect(">")
+        return tuple(items)
+
+    def arguments(self) -> tuple[Node, ...]:
+        """From after the opening parenthesis to past the closing one."""
+        cursor = self.cursor
+        items = []
+        while not cursor.accept(")"):
+            items.append(self.expression())
+            if not cursor.accept(","):
+                cursor.expect(")")
+                break
+        return tuple(items)
+
+    def expression(self, tighter_than: int = 0, in_template: bool = False) -> Node:
+        cursor = self.cursor
+        texts, index = cursor.texts, cursor.index
+        token = texts[index]
+        # Nearly every argument of an attribute or a template is one word.
+        if token and texts[index + 1] in (",", ")", ">" if in_template else ")"):
+            if token.isidentifier():
+                self.names.append(token)
+                cursor.index += 1
+                return Node("name", token, cursor.places[index])
+            if token.isdigit():
+                cursor.index += 1
+                return Node("number", token, cursor.places[index])
+        self._depth += 1
+        if self._depth > limits.MAX_EXPRESSION_DEPTH:
+            raise too_deep(cursor.position())
+        left = self._operand(in_template)
+        while (level := PRECEDENCE.get(operator := texts[cursor.index], 0)) > tighter_than:
+            if in_template and operator[0] == ">":
+                break
+            place = cursor.place
+            cursor.index += 1
+            left = Node("binary", operator, place, (left, self.expression(level, in_template)))
+        self._depth -= 1
+        return left
+
+    def _operand(self, in_template: bool) -> Node:
+        cursor = self.cursor
+        if cursor.peek() in ("-", "!", "~"):
+            place, operator = cursor.place, cursor.take()
+            return Node("unary", operator, place, (self.expression(_UNARY_LEVEL, in_template),))
+        node = self._primary()
+        while cursor.peek() in (".", "["):
+            if cursor.take() == "[":
+                node = Node("index", "[", node.place, (node, self.expression()))
+                cursor.expect("]")
+            else:
+                place = cursor.place
+                node = Node("member", cursor.name(), place, (node,))
+        return node
+
+    def _primary(self) -> Node:
+        cursor = self.cursor
+        token, place = cursor.peek(), cursor.place
+        if token.isidentifier():
+            self.names.append(cursor.take())
+            templated = cursor.peek() == "<" and self._starts_template(cursor.index)
+            name = Node("name", token, place, self.template_list() if templated else ())
+            if cursor.accept("("):
+                return Node("call", token, place, (name, *self.arguments()))
+            return name
+        if is_number(token):
+            return Node("number", cursor.take(), place)
+        if not cursor.accept("("):
+            raise cursor.unexpected("a value")
+        inner = self.expression()
+        cursor.expect(")")
+        return inner
+
+    def _starts_template(self, start: int) -> bool:
+        """A `<` after a name opens a template list if a `>` in the same brackets closes it."""
+        texts, index, depth = self.cursor.texts, start, 0
+        if start < self._searched:
+            return start in self._template_starts
+        pending: list[tuple[int, int]] = []
+        while (pending or index == start) and (token := texts[index]) not in _ENDS_EVERY_TEMPLATE:
+            if token == "<" and texts[index - 1].isidentifier():
+                pending.append((index, depth))
+            elif token[0] == ">":
+                for _ in range(token.count(">")):
+                    if pending and pending[-1][1] == depth:
+                        self._template_starts.add(pending.pop()[0])
+            elif token in ("(", "["):
+                depth += 1
+            elif token in (")", "]", "&&", "||"):
+                while pending and pending[-1][1] >= depth:
+                    pending.pop()
+                depth -= token in (")", "]")
+            index += 1
+        self._searched = index
+        return start in self._template_starts

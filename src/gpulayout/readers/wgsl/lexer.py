@@ -1,0 +1,57 @@
+"""WGSL's tokens, which differ from C's in what Unicode they allow."""
+
+import re
+
+from gpulayout.errors import ReadError
+from gpulayout.readers.source import Source
+from gpulayout.readers.text.cursor import Cursor
+from gpulayout.readers.text.lexer import Tokens, tokenize
+
+_LINE_BREAKS = "\v\f\x85\u2028\u2029"
+_DIRECTION_MARKS = "\u200e\u200f"
+_NAME_WITH_MARKS = r"[A-Za-z_\x80-\U0010ffff][\w\x80-\U0010ffff]*+"
+
+
+class WgslCursor(Cursor):
+    __slots__ = ()
+
+    def unexpected(self, wanted: str) -> ReadError:
+        return self.directive() or super().unexpected(wanted)
+
+    def directive(self) -> ReadError | None:
+        """The error for a line that one of WGSL's preprocessors should have taken."""
+        if self.peek() == "#":
+            word = "{...}" if self.peek(1) == "{" else self.peek(1)[:40]
+            found = f"#{word} is a preprocessor directive, and WGSL has none"
+        elif self.peek() == "import":
+            found = "WGSL has no import statement"
+        else:
+            return None
+        hint = "give gpulayout the WGSL that naga_oil, WESL or your own preprocessor writes"
+        return ReadError(found, self.position(), hint=hint, code="not-preprocessed")
+
+
+def cursor_over(source: Source) -> WgslCursor:
+    text = source.text()
+    for character in _LINE_BREAKS:
+        text = text.replace(character, "\n")
+    for character in _DIRECTION_MARKS:
+        text = text.replace(character, " ")
+    tokens = tokenize(Source(source.name, text.encode()), nested_comments=True)
+    if not text.isascii() and not "".join(tokens.texts).isascii():
+        tokens = _with_whole_names(tokens, text)
+    return WgslCursor(tokens)
+
+
+def _with_whole_names(tokens: Tokens, text: str) -> Tokens:
+    """Join the names that were cut at a combining mark, as most Devanagari ones are."""
+    pattern = re.compile(_NAME_WITH_MARKS)
+    texts, places, covered = [], [], 0
+    for token, place in zip(tokens.texts, tokens.places, strict=True):
+        if token and place < covered:
+            continue
+        if token and (name := pattern.match(text, place)):
+            token, covered = name[0], name.end()
+        texts.append(token)
+        places.append(place)
+    return Tokens(texts, places, tokens.files)

@@ -1,0 +1,195 @@
+"""The module's names. They come in any order, so each is worked out after those it mentions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from gpulayout import limits
+from gpulayout.errors import GpuLayoutError, LayoutError, LimitError, UsageError
+from gpulayout.model.modules import SpecConstant
+from gpulayout.model.sizes import runtime_array
+from gpulayout.model.types import Member, Scalar, Struct, is_power_of_two
+from gpulayout.readers.text.cursor import Cursor
+from gpulayout.readers.wgsl import constructors, values
+from gpulayout.readers.wgsl.evaluator import Evaluator, Meaning
+from gpulayout.readers.wgsl.expressions import ExpressionParser, Node
+from gpulayout.readers.wgsl.syntax import Attribute, Declaration, MemberSyntax
+from gpulayout.readers.wgsl.values import Number
+from gpulayout.rules import RULE_SETS, Placer
+
+# The attributes that say how a stage passes a member, or how memory is cached. They move nothing.
+_HARMLESS = frozenset({
+    "blend_src", "builtin", "coherent", "color", "input_attachment_index", "interpolate",
+    "invariant", "location", "per_primitive", "per_vertex", "second_blend_source", "volatile",
+})  # fmt: skip
+
+
+class Scope:
+    def __init__(
+        self,
+        cursor: Cursor,
+        declarations: Sequence[Declaration],
+        spec: Mapping[int | str, int | float | bool],
+    ) -> None:
+        self._cursor = cursor
+        self._spec = spec
+        self._initializers: dict[str, Node] = {}
+        self.position = cursor.files.position
+        self.placer = Placer(RULE_SETS["wgsl-extended"])
+        self.declared: dict[str, Declaration] = {}
+        self.overrides: dict[str, SpecConstant] = {}
+        self.evaluator = Evaluator(self.declared, self.position)
+        self.meanings = self.evaluator.meanings
+        for declaration in declarations:
+            first = self.declared.setdefault(declaration.name, declaration)
+            if first is not declaration:
+                message = f"{first.name} is also declared on line {self.position(first.place).line}"
+                error = self.evaluator.error(message, declaration.place, "declared-twice")
+                self.meanings[first.name] = error
+
+    def resolve(self, names: Iterable[str]) -> None:
+        """Depth first, on a stack of its own, since a chain of names has no limit."""
+        declared, meanings = self.declared, self.meanings
+        stack: list[tuple[Declaration | None, Iterator[str]]] = [(None, iter(names))]
+        started: set[str] = set()
+        while stack:
+            declaration, mentioned = stack[-1]
+            for name in mentioned:
+                if name in declared and name not in meanings and name not in started:
+                    started.add(name)
+                    if declared[name].keyword not in ("var", "fn"):
+                        stack.append((declared[name], iter(self._mentions(declared[name]))))
+                        break
+            else:
+                stack.pop()
+                if declaration and declaration.name not in meanings:
+                    meanings[declaration.name] = self._meaning_or_error(declaration)
+
+    def numbers(self, attributes: Sequence[Attribute], least: int, *wanted: str) -> dict[str, int]:
+        """The values of the `wanted` attributes. One that is not known might move a byte."""
+        found, evaluator = {}, self.evaluator
+        for name, place, arguments in attributes:
+            if name in _HARMLESS:
+                continue
+            if name not in wanted:
+                raise evaluator.error(f"@{name} is not understood here", place, "bad-attribute")
+            if name in found or len(arguments) != 1:
+                message = f"@{name} must be given once, with one argument"
+                raise evaluator.error(message, place, "bad-attribute")
+            found[name] = evaluator.integer(arguments[0], f"@{name}", least)
+        return found
+
+    def _mentions(self, declaration: Declaration) -> list[str]:
+        if declaration.initializer is None:
+            return declaration.names
+        parser = ExpressionParser(self._cursor)
+        self._cursor.index = declaration.initializer
+        try:
+            self._initializers[declaration.name] = parser.expression()
+            self._cursor.expect(";")
+        except GpuLayoutError as error:
+            self.meanings[declaration.name] = error
+        return declaration.names + parser.names
+
+    def _meaning_or_error(self, declaration: Declaration) -> Meaning | GpuLayoutError:
+        try:
+            return self._meaning(declaration)
+        except UsageError:
+            raise
+        except GpuLayoutError as error:
+            error.position = error.position or self.position(declaration.place)
+            return error.with_traceback(None)
+        except RecursionError:
+            return LimitError("a constant is nested too deeply", self.position(declaration.place))
+
+    def _meaning(self, declaration: Declaration) -> Meaning:
+        evaluator, name = self.evaluator, declaration.name
+        if declaration.keyword == "override":
+            return self._override(declaration)
+        if declaration.attributes:
+            self.numbers(declaration.attributes, 0)
+        if declaration.keyword == "struct":
+            if not declaration.members:
+                raise LayoutError("a struct needs at least one member")
+            members = map(self._member, declaration.members)
+            return Struct(name, members, position=self.position(declaration.place))
+        if declaration.keyword == "alias" and declaration.type:
+            return evaluator.type(declaration.type)
+        value = evaluator.constant(self._initializers[name], "a const")
+        if declaration.type is None:
+            return value
+        return constructors.as_type(value, evaluator.data_type(declaration.type))
+
+    def _member(self, syntax: MemberSyntax) -> Member:
+        name, place, node, attributes = syntax
+        position = self.position(place)
+        try:
+            type_ = self.evaluator.data_type(node)
+            if not attributes or not (asked := self.numbers(attributes, 1, "align", "size")):
+                return Member(name, type_, position=position)
+            align, size = asked.get("align"), asked.get("size")
+            layout = self.placer.lay_out(type_)
+            if align and not is_power_of_two(align):
+                problem = f"@align({align}) is not a power of two"
+            elif align and align < layout.align:
+                problem = f"@align({align}) is less than its type's alignment, {layout.align}"
+            elif size and runtime_array(layout):
+                problem = "@size cannot go on a runtime array"
+            elif size and size < layout.size:
+                problem = f"@size({size}) is less than its type's size, {layout.size}"
+            else:
+                return Member(name, type_, align=align, size=size, position=position)
+            raise LayoutError(problem, code="bad-attribute")
+        except GpuLayoutError as error:
+            # The error may be another declaration's, so this one gets a copy.
+            rest = error.path or ""
+            if rest.count(".") < limits.MAX_NESTING:
+                rest = name + rest if rest[:1] in ("", "[") else f"{name}.{rest}"
+            where = error.position or position
+            raise type(error)(
+                error.message, where, path=rest, hint=error.hint, code=error.code
+            ) from None
+
+    def _override(self, declaration: Declaration) -> Meaning:
+        evaluator, name = self.evaluator, declaration.name
+        number = self.numbers(declaration.attributes, 0, "id").get("id")
+        type_ = declaration.type and evaluator.data_type(declaration.type)
+        default: Meaning | GpuLayoutError = evaluator.error(
+            f"the override {name} has no default value",
+            declaration.place,
+            "override-needed",
+            f"give it one with --spec {name}=VALUE, or spec= in Python",
+        )
+        if name in self._initializers:
+            try:
+                first = evaluator.value(self._initializers[name])
+                default = constructors.as_type(first, type_) if type_ else values.concrete(first)
+            except GpuLayoutError as error:
+                default = error
+        known = default if isinstance(default, Number) else None
+        if isinstance(type_, Scalar):
+            scalar = type_.scalar
+        elif known:
+            scalar = known.scalar
+        elif isinstance(default, GpuLayoutError) and type_ is None:
+            raise default
+        else:
+            raise values.not_constant("an override must be a scalar")
+        key = number if number is not None and number in self._spec else name
+        value = _given(name, scalar, self._spec[key]) if key in self._spec else known
+        self.overrides[name] = SpecConstant(
+            number, name, scalar, known and known.value, value and value.value
+        )
+        if value is None and isinstance(default, GpuLayoutError):
+            raise default
+        return value or Number(scalar, 0)
+
+
+def _given(name: str, scalar: str, value: int | float | bool) -> Number:
+    try:
+        number = values.exact(scalar, value)
+        if not values.is_integer(scalar) or number.value == value:
+            return number
+    except (GpuLayoutError, ArithmeticError, TypeError, ValueError):
+        pass
+    raise UsageError(f"the override {name} is {scalar}, which cannot hold {value!r}")

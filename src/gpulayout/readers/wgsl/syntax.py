@@ -1,0 +1,158 @@
+"""Parses a WGSL module's declarations. Function bodies are skipped."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gpulayout.readers.text.cursor import Cursor
+from gpulayout.readers.wgsl.expressions import ExpressionParser, Node
+
+_KEYWORDS = frozenset({"alias", "const", "const_assert", "fn", "override", "struct", "var"})
+_OUTDATED = {
+    "[": "attributes are now written @name(...), not [[name(...)]]",
+    "type": "an alias is now declared with `alias`",
+    "let": "a constant outside a function is now declared with `const`",
+}
+
+
+class Attribute(NamedTuple):
+    name: str
+    place: int
+    arguments: tuple[Node, ...]
+
+
+class MemberSyntax(NamedTuple):
+    name: str
+    place: int
+    type: Node
+    attributes: Sequence[Attribute]
+
+
+class Declaration(NamedTuple):
+    keyword: str
+    name: str
+    place: int
+    attributes: Sequence[Attribute]
+    names: list[str]  # those that it mentions, outside its initializer
+    type: Node | None = None
+    # The index of the first token. It is parsed only if a layout needs it.
+    initializer: int | None = None
+    members: Sequence[MemberSyntax] = ()
+    space: tuple[Node, ...] = ()  # a variable's address space and access mode
+
+
+class Parser:
+    def __init__(self, cursor: Cursor) -> None:
+        self._cursor = cursor
+        self._expressions = ExpressionParser(cursor)
+        self.extensions: set[str] = set()
+
+    def declarations(self) -> list[Declaration]:
+        cursor, found = self._cursor, []
+        while word := cursor.peek():
+            if word == ";":
+                cursor.take()
+            elif word in ("enable", "requires"):
+                self._extensions()
+            elif word in ("diagnostic", "const_assert"):
+                cursor.take()
+                self._skip_expression()
+            else:
+                found.append(self._declaration())
+        return found
+
+    def _extensions(self) -> None:
+        cursor = self._cursor
+        cursor.take()
+        self.extensions.add(cursor.name("the name of an extension"))
+        while cursor.accept(",") and cursor.peek() != ";":
+            self.extensions.add(cursor.name("the name of an extension"))
+        cursor.expect(";")
+
+    def _declaration(self) -> Declaration:
+        cursor, expressions = self._cursor, self._expressions
+        names = expressions.names = []
+        attributes = self._attributes()
+        keyword = cursor.peek()
+        if keyword not in _KEYWORDS:
+            error = cursor.unexpected("a declaration")
+            error.hint = error.hint or _OUTDATED.get(keyword)
+            raise error
+        cursor.index += 1
+        space = expressions.template_list() if keyword == "var" and cursor.peek() == "<" else ()
+        place, name = cursor.place, cursor.name()
+        if keyword == "struct":
+            return Declaration(keyword, name, place, attributes, names, members=self._members())
+        if keyword == "fn":
+            self._skip_function()
+            return Declaration(keyword, name, place, attributes, names)
+        if keyword == "alias":
+            cursor.expect("=")
+        type_ = expressions.type() if keyword == "alias" or cursor.accept(":") else None
+        initializer = None
+        if keyword != "alias" and cursor.accept("="):
+            initializer = cursor.index
+            self._skip_expression()
+        elif keyword == "const" or type_ is None:
+            raise cursor.unexpected("'='" if keyword == "const" else "':'")
+        else:
+            cursor.expect(";")
+        return Declaration(keyword, name, place, attributes, names, type_, initializer, (), space)
+
+    def _attributes(self) -> list[Attribute]:
+        cursor, found = self._cursor, []
+        while cursor.accept("@"):
+            place, name = cursor.place, cursor.name("the name of an attribute")
+            arguments: tuple[Node, ...] = ()
+            if name == "workgroup_size" and cursor.peek() == "(":
+                cursor.skip_group()
+            elif cursor.accept("("):
+                arguments = self._expressions.arguments()
+            found.append(Attribute(name, place, arguments))
+        return found
+
+    def _members(self) -> list[MemberSyntax]:
+        cursor, parse_type, members = self._cursor, self._expressions.type, []
+        texts, places = cursor.texts, cursor.places
+        cursor.expect("{")
+        while (token := texts[cursor.index]) != "}":
+            attributes = self._attributes() if token == "@" else ()
+            place, name = places[cursor.index], cursor.name("the name of a member")
+            cursor.expect(":")
+            members.append(MemberSyntax(name, place, parse_type(), attributes))
+            if (token := texts[cursor.index]) == ",":
+                cursor.index += 1
+            elif token == ";":
+                raise cursor.error("expected ',', found ';'", "WGSL separates members with commas")
+            elif token != "}":
+                raise cursor.unexpected("',' or '}'")
+        cursor.index += 1
+        return members
+
+    def _skip_function(self) -> None:
+        cursor = self._cursor
+        self._skip_group("(")
+        if cursor.accept("->"):
+            self._attributes()
+            self._expressions.type()
+        self._attributes()
+        self._skip_group("{")
+
+    def _skip_group(self, opener: str) -> None:
+        if self._cursor.peek() != opener:
+            raise self._cursor.unexpected(repr(opener))
+        self._cursor.skip_group()
+
+    def _skip_expression(self) -> None:
+        """Move past the next semicolon, unless a missing one would hide a declaration."""
+        cursor = self._cursor
+        try:
+            end = cursor.texts.index(";", cursor.index)
+        except ValueError:
+            end = cursor.index
+        if end > cursor.index and _KEYWORDS.isdisjoint(cursor.texts[cursor.index : end]):
+            cursor.index = end
+        else:
+            self._expressions.expression()
+        cursor.expect(";")

@@ -1,0 +1,121 @@
+"""Turns variables into blocks and resources."""
+
+from gpulayout.errors import GpuLayoutError
+from gpulayout.model.findings import Finding
+from gpulayout.model.modules import AccessMode, BlockInfo, BlockKind, Dimensions, Resource
+from gpulayout.model.types import Array, Struct, Type
+from gpulayout.readers.wgsl.builtin_types import (
+    ACCESS_MODES,
+    POINTER,
+    BindingArray,
+    Handle,
+    OverrideArray,
+)
+from gpulayout.readers.wgsl.expressions import Node
+from gpulayout.readers.wgsl.scope import Scope
+from gpulayout.readers.wgsl.syntax import Declaration
+from gpulayout.rules.wgsl import EXTENSION_SCALARS
+
+_KINDS: dict[str, BlockKind] = {
+    "uniform": "uniform",
+    "storage": "storage",
+    "workgroup": "workgroup",
+    "immediate": "push_constant",
+    "push_constant": "push_constant",
+}
+_IN_NO_BUFFER = frozenset(
+    {"private", "task_payload", "ray_payload", "incoming_ray_payload", "pixel_local"}
+)
+
+
+class Variables:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._extended: dict[int, bool] = {}
+        self.blocks: list[BlockInfo] = []
+        self.resources: list[Resource] = []
+        self.findings: list[Finding] = []
+
+    def add(self, variable: Declaration) -> None:
+        if variable.space and variable.space[0].text in _IN_NO_BUFFER:
+            return
+        self._scope.resolve(variable.names)
+        try:
+            self._add(variable)
+        except GpuLayoutError as error:
+            position = self._scope.position(variable.place)
+            self.findings.append(Finding.from_error(error, position, self._block_name(variable)))
+
+    def _add(self, variable: Declaration) -> None:
+        scope, name, node = self._scope, variable.name, variable.type
+        evaluator, position = scope.evaluator, scope.position(variable.place)
+        if isinstance(twice := scope.meanings.get(name), GpuLayoutError):
+            raise twice.with_traceback(None)
+        if node is None:
+            raise evaluator.error(f"{name} needs a type", variable.place, "bad-type")
+        kind, access = self._space(variable.space)
+        numbers = scope.numbers(variable.attributes, 0, "group", "binding")
+        group, binding = numbers.get("group"), numbers.get("binding")
+        type_ = evaluator.type(node)
+        dimensions: Dimensions = ()
+        if isinstance(type_, BindingArray):
+            type_, dimensions = type_.element, (type_.length,)
+        if isinstance(type_, Handle) and _is_resource(type_, kind):
+            handle = type_.opaque, group, binding, dimensions, type_.format
+            self.resources.append(
+                Resource(name, *handle, access if kind else type_.access, position)
+            )
+            return
+        if kind is None:
+            hint = "write var<uniform>, var<storage>, var<workgroup> or var<private>"
+            message = f"{name} needs an address space"
+            raise evaluator.error(message, variable.place, "bad-address-space", hint)
+        if isinstance(type_, OverrideArray) and kind == "workgroup":
+            type_ = type_.array
+        elif isinstance(type_, (Handle, OverrideArray)):
+            type_ = evaluator.data_type(node)
+        block = BlockInfo(
+            type_.name if isinstance(type_, Struct) else name,
+            kind,
+            scope.placer.lay_out(type_),
+            instance=name if isinstance(type_, Struct) else None,
+            set=group,
+            binding=binding,
+            dimensions=dimensions,
+            access=access,
+            type=type_,
+            rules="wgsl-extended" if self._is_extended(type_) else "wgsl",
+            position=position,
+        )
+        self.blocks.append(block)
+
+    def _space(self, words: tuple[Node, ...]) -> tuple[BlockKind | None, AccessMode]:
+        if not words:
+            return None, "read_only"
+        space, *mode = (word.text for word in words)
+        if space == "storage" and mode in (["read"], ["read_write"]):
+            return "storage", ACCESS_MODES[mode[0]]
+        if space in _KINDS and not mode:
+            return _KINDS[space], "read_write" if space == "workgroup" else "read_only"
+        message = f"there is no var<{', '.join([space, *mode])}> outside a function"
+        hint = "use uniform, storage (with read or read_write), workgroup, immediate or private"
+        raise self._scope.evaluator.error(message, words[0].place, "bad-address-space", hint)
+
+    def _block_name(self, variable: Declaration) -> str:
+        """The name that a spoiled block would have had."""
+        named = variable.type and self._scope.declared.get(variable.type.text)
+        return named.name if named and named.keyword == "struct" else variable.name
+
+    def _is_extended(self, type_: Type) -> bool:
+        while isinstance(type_, Array):
+            type_ = type_.element
+        if not isinstance(type_, Struct):
+            return getattr(type_, "scalar", None) in EXTENSION_SCALARS
+        if id(type_) not in self._extended:
+            self._extended[id(type_)] = any(self._is_extended(x.type) for x in type_.members)
+        return self._extended[id(type_)]
+
+
+def _is_resource(handle: Handle, kind: BlockKind | None) -> bool:
+    """Of the handles, only an untyped `buffer` has an address space."""
+    return handle.opaque is not POINTER and bool(kind) == (handle.opaque.kind == "raw_buffer")
