@@ -59,7 +59,7 @@ class Variables:
         type_ = evaluator.type(node)
         dimensions: Dimensions = ()
         if isinstance(type_, BindingArray):
-            type_, dimensions = type_.element, (type_.length,)
+            dimensions, type_ = (type_.length,), type_.element
         if isinstance(type_, Handle) and _is_resource(type_, kind):
             handle = type_.opaque, group, binding, dimensions, type_.format
             self.resources.append(
