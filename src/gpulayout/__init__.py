@@ -1,10 +1,12 @@
 """GPU buffer layout: read shaders, check every offset, pack the right bytes."""
 
+from gpulayout.api.advice import Portability, Reordering, portability, reorder
 from gpulayout.api.blocks import Block, block, lay_out
 from gpulayout.api.loading import load, parse
 from gpulayout.api.parts import Part
 from gpulayout.api.programs import from_program
 from gpulayout.api.shaders import Shader
+from gpulayout.api.validation import Report, validate
 from gpulayout.errors import (
     DataError,
     GpuLayoutError,
@@ -47,7 +49,10 @@ __all__ = [
     "Opaque",
     "Part",
     "Pointer",
+    "Portability",
     "ReadError",
+    "Reordering",
+    "Report",
     "Scalar",
     "Shader",
     "Struct",
@@ -60,5 +65,8 @@ __all__ = [
     "lay_out",
     "load",
     "parse",
+    "portability",
+    "reorder",
     "transforms",
+    "validate",
 ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
@@ -37,12 +37,16 @@ def each_file(
     options: LoadOptions,
     render: Callable[[Module], T],
     judge: Callable[[Module], Module] | None = None,
+    judge_together: Callable[[list[Module]], list[Module]] | None = None,
 ) -> list[Outcome[T]]:
     """Reads each file, lets `judge` add findings, and renders it; an unread file too.
 
-    Many files are shared among processes, so both functions and the results must pickle.
+    Many files are shared among processes, so the functions and results must pickle.
+    `judge_together` sees all the modules that were read, which keeps the work in one process.
     """
     jobs = [job for argument in arguments for job in _jobs(argument, options)]
+    if judge_together:
+        return _run_together(jobs, options, render, judge, judge_together)
     run = partial(_run, options, render, judge)
     processes = min(len(jobs) // _FILES_PER_PROCESS, _cores())
     if processes < 2 or any(isinstance(job, str) and job.startswith("-") for job in jobs):
@@ -84,22 +88,50 @@ def _run(
 ) -> list[Outcome[T]]:
     if isinstance(job, str):
         try:
-            modules = [judge(module) if judge else module for module in _modules(job, options)]
+            modules = _modules(job, options, judge or _unchanged)
             return [Outcome(render(module), module.findings, True) for module in modules]
         except GpuLayoutError as error:
             job = _failure(split_argument(job)[0], error)
-    path, finding = job
-    return [Outcome(render(Module(path, "unread", findings=(finding,))), (finding,), False)]
+    return [_unread(render, *job)]
 
 
-def _modules(argument: str, options: LoadOptions) -> Iterator[Module]:
+def _run_together(
+    jobs: list[_Job],
+    options: LoadOptions,
+    render: Callable[[Module], T],
+    judge: Callable[[Module], Module] | None,
+    judge_together: Callable[[list[Module]], list[Module]],
+) -> list[Outcome[T]]:
+    alone = [outcome for job in jobs for outcome in _run(options, _unchanged, judge, job)]
+    judged = iter(judge_together([outcome.result for outcome in alone if outcome.read]))
+    outcomes = []
+    for module, _, read in alone:
+        module = next(judged) if read else module
+        try:
+            outcomes.append(Outcome(render(module), module.findings, read))
+        except GpuLayoutError as error:
+            outcomes.append(_unread(render, *_failure(module.path, error)))
+    return outcomes
+
+
+def _unchanged(module: Module) -> Module:
+    return module
+
+
+def _modules(
+    argument: str, options: LoadOptions, judge: Callable[[Module], Module]
+) -> list[Module]:
     path, name = split_argument(argument)
     if name is None:
-        yield from (shader.module for shader in read_shaders(open_source(path), options))
-        return
+        return [judge(shader.module) for shader in read_shaders(open_source(path), options)]
     block = one_block(argument, options)
-    findings = tuple(item for item in block.module.findings if item.block in (None, block.name))
-    yield block.module._replace(blocks=(block.info,), resources=(), findings=findings)
+    module = judge(block.module._replace(blocks=(block.info,), resources=()))
+    findings = tuple(item for item in module.findings if item.block in (None, block.name))
+    return [module._replace(findings=findings)]
+
+
+def _unread(render: Callable[[Module], T], path: str, finding: Finding) -> Outcome[T]:
+    return Outcome(render(Module(path, "unread", findings=(finding,))), (finding,), False)
 
 
 def _failure(path: str, error: GpuLayoutError) -> tuple[str, Finding]:

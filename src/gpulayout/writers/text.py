@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Sequence
 from itertools import zip_longest
 
@@ -29,6 +30,10 @@ def styled(text: str, style: str | None) -> str:
     return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if style else text
 
 
+def unstyled(text: str) -> str:
+    return re.sub(r"\x1b\[[0-9;]*m", "", text)
+
+
 def aligned(rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> list[str]:
     """Rows of cells as lines, with the columns numbered in `right` flush right."""
     cells = [[printable(cell) for cell in row] for row in rows]
@@ -42,12 +47,18 @@ def aligned(rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> list[
     ]
 
 
-def finding_lines(finding: Finding) -> list[str]:
-    """A finding as a compiler would print it, with its hint below."""
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def finding_lines(finding: Finding, quote: Sequence[str] = ()) -> list[str]:
+    """A finding as a compiler would print it, with any quoted source and its hint below."""
     place = f"{styled(printable(str(finding.position)), 'bold')}: " if finding.position else ""
     subject = f"{finding.subject}: " if finding.subject else ""
     message = printable(f"{subject}{finding.message} [{finding.code}]")
-    lines = [f"{place}{styled(finding.severity, finding.severity)}: {message}"]
+    lines = [f"{place}{styled(finding.severity, finding.severity)}: {message}", *quote]
+    if finding.rule:
+        lines.append(f"  {styled('rule', 'note')}: {printable(finding.rule)}")
     if finding.hint:
         lines.append(f"  {styled('hint', 'note')}: {printable(finding.hint)}")
     return lines

@@ -1,0 +1,34 @@
+"""Gets back from a placed block to what was declared, so that other rules can place it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from gpulayout.model.layouts import Layout, MatrixLayout, StructLayout, distinct_parts
+from gpulayout.model.modules import BlockInfo, Module
+from gpulayout.model.types import Struct
+
+
+def majornesses(layout: Layout) -> set[bool]:
+    """Whether the matrices in a layout are row-major: empty if it has none."""
+    parts = (part for _, part in distinct_parts(layout))
+    return {bool(part.row_major) for part in parts if isinstance(part, MatrixLayout)}
+
+
+def with_declared_type(block: BlockInfo, module: Module) -> BlockInfo:
+    """A struct picked out of a block gets its declaration, with the majorness that it inherited."""
+    layout, declared = block.layout, module.structs.get(block.name)
+    if block.type or not (isinstance(layout, StructLayout) and isinstance(declared, Struct)):
+        return block
+    if [member.name for member in declared.members] != [field.name for field in layout.members]:
+        return block
+    members = [
+        replace(member, row_major=True) if majornesses(field.layout) == {True} else member
+        for member, field in zip(declared.members, layout.members, strict=True)
+    ]
+    return block._replace(type=declared.with_members(members))
+
+
+def has_host_bytes(block: BlockInfo) -> bool:
+    """A loose `shared` variable is listed as a block, but nothing outside the shader sees it."""
+    return not (block.kind == "workgroup" and block.driver_chosen)

@@ -1,0 +1,47 @@
+import sys
+
+import click
+
+from gpulayout.analysis.reorder import reorder_block, reorder_module
+from gpulayout.api.loading import LoadOptions
+from gpulayout.cli.options import json_option, output_option
+from gpulayout.cli.output import ERRORS_FOUND, FINE, UNUSABLE, print_findings, write_text
+from gpulayout.cli.rule_lists import input_options_with_rule_list, read_one, reader_errors
+from gpulayout.model.findings import Finding
+from gpulayout.rules import RuleChoice
+from gpulayout.writers.json import document, encode
+from gpulayout.writers.reordering import reordering_json, reordering_text
+
+
+@click.command()
+@click.argument("file", metavar="FILE[::Name]")
+@input_options_with_rule_list
+@json_option
+@output_option
+def reorder(
+    file: str,
+    options: LoadOptions,
+    choices: tuple[RuleChoice, ...],
+    as_json: bool,
+    output: str | None,
+) -> None:
+    """Propose the order of members that takes the fewest bytes.
+
+    With several rule sets, the sum of the sizes is made least.
+    """
+    module, picked = read_one(file, options, choices)
+    errors: list[Finding] = []
+    if picked:
+        proposals = [reorder_block(block.info, module, choices) for block in picked]
+    else:
+        proposals, errors = reorder_module(module, choices)
+        errors = reader_errors(module) + errors
+    print_findings(errors)
+    if errors and not proposals:
+        sys.exit(UNUSABLE)
+    if as_json:
+        text = document("structs", [encode(reordering_json(each, module)) for each in proposals])
+    else:
+        text = "\n".join(reordering_text(each, module) for each in proposals)
+    write_text(text or "// There is no struct to reorder.\n", output)
+    sys.exit(ERRORS_FOUND if errors else FINE)

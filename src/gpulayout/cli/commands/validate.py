@@ -1,0 +1,67 @@
+from functools import partial
+
+import click
+
+from gpulayout import __version__
+from gpulayout.analysis.review import LINT_NAMES, Review
+from gpulayout.analysis.target import Target
+from gpulayout.api.advice import rule_choices
+from gpulayout.api.loading import LoadOptions
+from gpulayout.cli.batch import each_file, exit_status
+from gpulayout.cli.findings import Reporting, finding_options
+from gpulayout.cli.options import input_options
+from gpulayout.writers.findings import write_findings
+from gpulayout.writers.verdicts import summary, verdict_line, verdict_text
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option(
+    "--target-env",
+    metavar="ENV",
+    help="Such as vulkan1.3. By default vulkan1.1 for SPIR-V, and a source's own target.",
+)
+@click.option("--relax-block-layout", is_flag=True, help="Implied from vulkan1.1 on.")
+@click.option("--uniform-buffer-standard-layout", is_flag=True, help="Allow std430 in uniforms.")
+@click.option("--scalar-block-layout", is_flag=True, help="Allow scalar layout in buffers.")
+@click.option("--workgroup-scalar-block-layout", is_flag=True, help="Allow it in shared blocks.")
+@click.option("--skip-block-layout", is_flag=True, help="Do not check offsets and strides.")
+@click.option("--pipeline", is_flag=True, help="The files are the stages of one pipeline.")
+@click.option(
+    "--portable", metavar="A,B", multiple=True, help="Require the same bytes under these rule sets."
+)
+@click.option(
+    "--lint", "lints", metavar="NAME", multiple=True, help=f"Warn of: {', '.join(LINT_NAMES)}."
+)
+@click.option("-v", "--verbose", is_flag=True, help="List each block's features and rule sets.")
+@input_options
+@finding_options
+def validate(
+    files: tuple[str, ...],
+    target_env: str | None,
+    pipeline: bool,
+    portable: tuple[str, ...],
+    lints: tuple[str, ...],
+    verbose: bool,
+    options: LoadOptions,
+    reporting: Reporting,
+    **flags: bool,
+) -> None:
+    """Say whether layouts are legal for a target, and how to fix them."""
+    review = Review.of(Target(target_env, **flags), lints, rule_choices(portable), reporting.policy)
+    render = partial(verdict_text, review, verbose)
+    if reporting.format == "json":
+        render = partial(verdict_line, review)
+    together = review.together if pipeline else None
+    outcomes = each_file(files, options, render, review.alone, together)
+    results = [outcome.result for outcome in outcomes]
+    findings = [finding for outcome in outcomes for finding in outcome.findings]
+    if reporting.format == "text":
+        text = "".join(results) + summary(findings, len(outcomes))
+    elif reporting.format == "json":
+        from gpulayout.writers.json import document
+
+        text = document("files", results)
+    else:
+        text = write_findings(findings, reporting.format, __version__)
+    reporting.finish(text, exit_status(outcomes), findings)

@@ -1,0 +1,34 @@
+"""--ignore and --error refuse a code that is not listed, so the list must keep up."""
+
+import ast
+import re
+
+from gpulayout.analysis.codes import CODES
+from gpulayout.rules import RULE_NAMES
+from tests.support import ROOT
+
+# Hyphenated strings in the source that are something else.
+NOT_CODES = {
+    *RULE_NAMES, "array-stride", "matrix-stride", "row-major", "column-major", "utf-8", "utf-8-sig",
+    "wgsl-extended",
+}  # fmt: skip
+
+# Codes that the source puts together from parts.
+COMPOSED = {
+    "misaligned-array-stride", "misaligned-matrix-stride", "array-stride-too-small",
+    "matrix-stride-too-small", "unknown-constant",
+}  # fmt: skip
+
+
+def strings_in_source():
+    for path in (ROOT / "src" / "gpulayout").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                yield node.value
+
+
+def test_every_code_in_the_source_is_listed_and_no_other():
+    strings = set(strings_in_source())
+    hyphenated = {text for text in strings if re.fullmatch(r"[a-z][a-z\d]*(-[a-z\d]+)+", text)}
+    assert sorted(hyphenated - NOT_CODES - CODES) == [], "add to analysis/codes.py or NOT_CODES"
+    assert sorted(CODES - strings - COMPOSED) == []
