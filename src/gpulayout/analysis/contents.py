@@ -10,8 +10,13 @@ from gpulayout.model.modules import BlockInfo
 _MAY_END_UNSIZED = ("uniform", "storage", "reference", "struct")
 
 
-def check_contents(block: BlockInfo, runtime_arrays: bool, bools: bool) -> list[Finding]:
-    """The two flags say which to check. The findings name no block."""
+def check_contents(
+    block: BlockInfo, runtime_arrays: bool, bools: bool, plain: set[int]
+) -> list[Finding]:
+    """The two flags say which to check. The findings name no block.
+
+    `plain` gathers the ids of the inner structs that need no second look, in any block.
+    """
     found: list[Finding] = []
     seen: set[int] = set()
 
@@ -27,11 +32,13 @@ def check_contents(block: BlockInfo, runtime_arrays: bool, bools: bool) -> list[
                 add(fault, path, member)
             layout, path, in_array = layout.element, f"{path}[0]", True
         if isinstance(layout, StructLayout):
-            if id(layout) not in seen:
+            if id(layout) not in seen and id(layout) not in plain:
                 seen.add(id(layout))
                 for each in layout.members:
                     if each.layout.depth or getattr(each.layout, "scalar", "") == "bool32":
                         visit(each.layout, f"{path}.{each.name}", layout, each)
+                if not found and holder:
+                    plain.add(id(layout))
         elif bools and getattr(layout, "scalar", "") == "bool32":
             message = "a bool has no size in SPIR-V, so it cannot be in a buffer"
             rule = "SPIR-V, OpTypeBool: a bool is never in memory that the host can see"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from gpulayout.model.findings import Finding
@@ -144,7 +145,7 @@ def bad_stride(
     part = "element" if kind == "array" else "stored vector"
     message = f"{kind} stride {stride} is less than the {size} bytes of one {part}"
     rule = f"{_EXPLICIT if source.startswith('Vulkan') else source}: a stride holds one {part}"
-    message = message if size else "the array's stride is 0"
+    message = message if stride else f"the {kind}'s stride is 0"
     finding = error(f"{kind}-stride-too-small", message, hint, rule, **details)
     if isinstance(layout, ArrayLayout):
         return _blame_specialization(finding, layout.element, stride)
@@ -153,17 +154,22 @@ def bad_stride(
 
 def _blame_specialization(finding: Finding, layout: Layout, room: int) -> Finding:
     """Where a specialization constant decides how far `layout` reaches, say so."""
-    for _, part in distinct_parts(layout):
-        if isinstance(part, ArrayLayout) and part.spec:
-            name = part.spec.name
-            hint = "put the array last: specializing a length moves no offset"
-            details = {**(finding.details or {}), "constant": name, "length": part.length}
-            if part is layout and part.stride and room >= part.element.end:
-                details["legal_length"] = fits = (room - part.element.end) // part.stride + 1
-                hint = f"keep the array's length to {fits}, or {hint}"
-            return finding._replace(
-                message=f"{finding.message}, as {name} gives an array {part.length} elements",
-                hint=f"{finding.hint}, or {hint}",
-                details=details,
-            )
-    return finding
+    array = _specialized_array(layout)
+    if array is None or array.spec is None:
+        return finding
+    hint = "put the array last: specializing a length moves no offset"
+    details = {**(finding.details or {}), "constant": array.spec.name, "length": array.length}
+    if array == layout and array.stride and room >= array.element.end:
+        details["legal_length"] = fits = (room - array.element.end) // array.stride + 1
+        hint = f"keep the array's length to {fits}, or {hint}"
+    return finding._replace(
+        message=f"{finding.message}; {array.spec.name} makes an array {array.length} long",
+        hint=f"{finding.hint}, or {hint}",
+        details=details,
+    )
+
+
+@lru_cache(maxsize=1)  # many members may overlap the same one
+def _specialized_array(layout: Layout) -> ArrayLayout | None:
+    parts = (part for _, part in distinct_parts(layout))
+    return next((part for part in parts if isinstance(part, ArrayLayout) and part.spec), None)

@@ -35,10 +35,12 @@ def check_module(module: Module, target: Target) -> list[Finding]:
     if module.language == "spirv" and module.data:
         from gpulayout.analysis.declarations import check_declarations
 
-        findings, unlisted = check_declarations(module, judge.api == "vulkan")
+        findings, unlisted = check_declarations(module, target)
         blocks += unlisted
+    # A member with two majornesses or offsets has none in its layout, and that is one fault.
+    conflicts = {each.path for each in findings if each.code == "conflicting-decorations"}
     for block in blocks:
-        findings += judge.block(block)
+        findings += [each for each in judge.block(block) if not _follows_from(each, conflicts)]
         if len(findings) > limits.MAX_OUTPUT_NODES:
             what = "the module has too many faults to list"
             raise LimitError.past("MAX_OUTPUT_NODES", limits.MAX_OUTPUT_NODES, what)
@@ -77,6 +79,7 @@ class _Judge:
         self._module = module
         self._target = target
         self._checkers: dict[Demands, OffsetChecker] = {}
+        self._plain_structs: set[int] = set()
         self._empty_align = smallest_scalar(module.extensions)
 
     def block(self, block: BlockInfo) -> list[Finding]:
@@ -92,7 +95,7 @@ class _Judge:
         found = []
         if self.api != "d3d":
             is_spirv = self._module.language == "spirv"
-            found = check_contents(block, self.api == "vulkan", is_spirv)
+            found = check_contents(block, self.api == "vulkan", is_spirv, self._plain_structs)
         if target.skip_block_layout:
             return found
         found = _merged(found, self._language_faults(block))
@@ -113,9 +116,9 @@ class _Judge:
         if self.api == "opengl":
             return GLSL_PACKINGS["std140" if block.kind == "uniform" else "std430"]
         if self.api == "d3d":
-            if block.kind == "struct":
-                return CBUFFER if block.rules == "d3d-cbuffer" else STRUCTURED
-            return CBUFFER if block.kind in ("uniform", "push_constant") else STRUCTURED
+            is_constant = block.kind in ("uniform", "push_constant", "shader_record")
+            # A tbuffer, or a struct from a cbuffer, is known by its rules alone.
+            return CBUFFER if is_constant or block.rules == "d3d-cbuffer" else STRUCTURED
         return None
 
     def _language_faults(self, block: BlockInfo) -> list[Finding]:
@@ -136,6 +139,11 @@ class _Judge:
                 if number not in done and _subject(finding) not in left:
                     done[number] = _offer(finding, flags)
         return [done.get(number, finding) for number, finding in enumerate(found)]
+
+
+def _follows_from(finding: Finding, conflicts: set[str | None]) -> bool:
+    member = (finding.path or "").rpartition(".")[2]
+    return finding.code in ("missing-offset", "missing-majorness") and member in conflicts
 
 
 def _subject(finding: Finding) -> tuple[str | None, str]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from gpulayout.binary.spirv import SpirvCode
 from gpulayout.binary.spirv_codes import Op
 from gpulayout.errors import Position
@@ -10,21 +12,52 @@ from gpulayout.model.layouts import ArrayLayout, Layout, MatrixLayout, StructLay
 from gpulayout.model.modules import Module
 from gpulayout.readers.source import ReadOptions, Source
 from gpulayout.readers.spirv.blocks import BlockReader
-from gpulayout.readers.spirv.buffers import Buffer, find_views
+from gpulayout.readers.spirv.buffers import Buffer, View, find_views
 from gpulayout.readers.spirv.constants import Constants
 from gpulayout.readers.spirv.index import ModuleIndex
 from gpulayout.readers.spirv.interface import read_builtins, read_entry_points, read_resources
 from gpulayout.readers.spirv.types import Types
 
-__all__ = ["Buffer", "ModuleIndex", "index_module", "read", "read_indexed"]
+__all__ = ["Buffer", "ModuleIndex", "Reading", "index_module", "read", "read_indexed", "reading_of"]
 
 # The languages whose compilers transpose matrices, by OpSource and by generator id.
 _FLIPPING_SOURCES = {5: "HLSL", 11: "Slang"}
 _FLIPPING_GENERATORS = {14: "HLSL", 40: "Slang"}
 
 
+class Reading(NamedTuple):
+    """A whole module as it was read, and the declarations behind it."""
+
+    module: Module
+    origins: list[Buffer]  # one for each block
+    types: Types
+    views: list[View]
+
+
+# Validation follows reading at once, and would otherwise parse the module again.
+_latest: tuple[bytes, Reading] | None = None
+
+
 def read(source: Source, options: ReadOptions) -> Module:
-    return read_indexed(index_module(source), options)[0]
+    global _latest
+    reading = _read(index_module(source), options)
+    _latest = source.data, reading
+    return reading.module
+
+
+def reading_of(module: Module) -> Reading:
+    """For a module that still has its `data`, though it may have been narrowed or laid out anew."""
+    latest = _latest
+    if latest and latest[0] is module.data:
+        known = latest[1].module
+        if (known.path, known.spec_constants) == (module.path, module.spec_constants):
+            return latest[1]
+    spec: dict[int | str, int | float | bool] = {
+        each.id: each.value
+        for each in module.spec_constants
+        if each.id is not None and each.value is not None and each.value != each.default
+    }
+    return _read(ModuleIndex(SpirvCode(module.data, module.path)), ReadOptions(spec=spec))
 
 
 def index_module(source: Source) -> ModuleIndex:
@@ -33,6 +66,10 @@ def index_module(source: Source) -> ModuleIndex:
 
 def read_indexed(index: ModuleIndex, options: ReadOptions) -> tuple[Module, list[Buffer]]:
     """The module, and the declaration behind each of its blocks."""
+    return _read(index, options)[:2]
+
+
+def _read(index: ModuleIndex, options: ReadOptions) -> Reading:
     constants = Constants(index, options.spec)
     types = Types(index, constants)
     views = find_views(index)
@@ -53,7 +90,8 @@ def read_indexed(index: ModuleIndex, options: ReadOptions) -> tuple[Module, list
         extensions=frozenset(capabilities + index.extensions()),
     )
     language = _flipping_language(index.code)
-    return _mark_flipped(module, language) if language else module, reader.origins
+    module = _mark_flipped(module, language) if language else module
+    return Reading(module, reader.origins, types, views)
 
 
 def _flipping_language(code: SpirvCode) -> str | None:

@@ -86,6 +86,9 @@ class BlockReader:
             if in_heap and error.code == "device-sized":
                 # Descriptors in a heap are meant to be sized by the device.
                 finding = finding._replace(severity="warning")
+            elif self._is_loose(buffer) and error.code == "unsupported-type":
+                # No host ever sees this memory.
+                finding = finding._replace(severity="warning")
             self.findings.append(finding)
             return None
         if buffer.kind != "reference" or is_aggregate(self._index, buffer.type):

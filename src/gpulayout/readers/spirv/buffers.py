@@ -17,7 +17,7 @@ _KINDS: dict[int, BlockKind] = {
     StorageClass.ShaderRecordBufferKHR: "shader_record",
     StorageClass.Workgroup: "workgroup",
 }
-_UNTYPED_CHAINS = (
+UNTYPED_CHAINS = (
     Op.UntypedAccessChainKHR,
     Op.UntypedInBoundsAccessChainKHR,
     Op.UntypedPtrAccessChainKHR,
@@ -91,7 +91,7 @@ class View(NamedTuple):
 def find_views(index: ModuleIndex) -> list[View]:
     """What untyped pointers and descriptor heaps are read as."""
     code, words = index.code, index.code.words
-    starts = [at for opcode in _UNTYPED_CHAINS for at in code.find(opcode, 4)]
+    starts = [at for opcode in UNTYPED_CHAINS for at in code.find(opcode, 4)]
     starts += code.find(Op.UntypedArrayLengthKHR, 4)
     starts += code.find(Op.BufferPointerEXT, 3)
     if not starts:
@@ -140,6 +140,19 @@ def find_pointees(index: ModuleIndex, views: list[View]) -> Iterator[int]:
 
 def is_aggregate(index: ModuleIndex, type_id: int) -> bool:
     return index.type_opcode(type_id) in (Op.TypeStruct, *ARRAYS)
+
+
+def cover(index: ModuleIndex, type_id: int, seen: set[int]) -> list[int]:
+    """Adds a type and the structs and arrays in it to `seen`, and returns those that are new."""
+    fresh, pending = [], [type_id]
+    while pending:
+        id_ = pending.pop()
+        if id_ not in seen and is_aggregate(index, id_):
+            seen.add(id_)
+            fresh.append(id_)
+            opcode, operands = index.type(id_)
+            pending += operands if opcode == Op.TypeStruct else operands[:1]
+    return fresh
 
 
 def _result_types(index: ModuleIndex, *opcodes: int) -> set[int]:

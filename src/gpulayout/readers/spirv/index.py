@@ -120,6 +120,10 @@ class ModuleIndex:
     def member_decorations(self, struct: int, member: int) -> Decorations:
         return self._decorations.get((struct, member), _UNDECORATED)
 
+    def all_decorations(self) -> Mapping[int | tuple[int, int], Decorations]:
+        """By id, or by a struct's id and a member's index."""
+        return self._decorations
+
     def is_block(self, type_id: int) -> bool:
         found = self.decorations(type_id)
         return Decoration.Block in found or Decoration.BufferBlock in found

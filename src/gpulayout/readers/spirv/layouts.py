@@ -6,7 +6,7 @@ under which the offsets and strides are legal.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -80,6 +80,11 @@ class DecoratedLayouts:
             except _MisfitError:
                 continue
         return self._fallback.block(type_id)
+
+
+def least_layout(types: Types) -> Callable[[int], Layout]:
+    """Lays out even a type that holds descriptors, taking each as the one byte it has at least."""
+    return _LeastBuilder(types, _UNALIGNED).block
 
 
 class _Builder:
@@ -220,6 +225,21 @@ class _Builder:
         id_ = found[key]
         value = None if id_ is None else self._types.constants.integer(id_, what)[0]
         return value if literal in (None, value) else None
+
+
+class _LeastBuilder(_Builder):
+    def _handle_size(self, handle: Opaque) -> int:
+        try:
+            return super()._handle_size(handle)
+        except LayoutError:
+            return 1
+
+    def _by_id(self, found: Decorations, key: int, literal: int | None, what: str) -> int | None:
+        id_ = found[key]
+        if id_ is not None and self._types.constants.integer(id_, what)[1]:
+            # The constant stands for a size that the program will ask the device for.
+            raise LayoutError(f"{what} is specialized", code="device-sized")
+        return super()._by_id(found, key, literal, what)
 
 
 @lru_cache(maxsize=256)
