@@ -114,7 +114,7 @@ def test_the_queries_of_opengl_3_give_the_same_uniform_blocks(gl):
 def test_a_moderngl_drawing_program(gl):
     program = gl.program(
         "#version 330\nuniform A { mat3 m; }; void main() { gl_Position = m[1].xyzz; }",
-        "#version 330\nuniform B { vec4 c; }; uniform float k; out vec4 o; void main() { o = c*k; }",
+        "#version 330\nuniform B { vec4 c; }; uniform int k; out vec4 o; void main() { o = c; }",
     )
     program["B"].binding = 5
     blocks = gpulayout.from_program(program).blocks

@@ -69,7 +69,7 @@ def _from_moderngl(program: Any) -> LiveProgram:
     # moderngl finds its own entry points through this loader, on every platform.
     loader = context.mglo._context
     address_of = getattr(loader, "load_opengl_function", None) or loader.load
-    prototype = ctypes.WINFUNCTYPE if sys.platform == "win32" else ctypes.CFUNCTYPE
+    prototype = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
 
     @functools.cache
     def function(name: str) -> Any:
