@@ -1,0 +1,31 @@
+import click
+
+from gpulayout.api.loading import LoadOptions
+from gpulayout.cli.dumps import block_for_data, hints_as_flags, transposed_option
+from gpulayout.cli.inputs import open_source
+from gpulayout.cli.options import input_options
+from gpulayout.cli.output import open_output
+
+
+@click.command()
+@click.argument("file", metavar="FILE::Block")
+@click.argument("values", metavar="VALUES.json")
+@input_options
+@transposed_option
+@click.option(
+    "-o", "--output", metavar="OUT", required=True, help="Write to OUT, whole or not at all."
+)
+def encode(
+    file: str, values: str, options: LoadOptions, transposed: bool | None, output: str
+) -> None:
+    """Turn JSON values into a buffer's bytes.
+
+    It takes what decode --json prints.
+    """
+    from gpulayout.api.dumps import encode_json
+
+    block = block_for_data(file, values, output, options)
+    with hints_as_flags():
+        data = encode_json(block, open_source(values), transposed)
+    with open_output(output) as out:
+        out.write(data)
