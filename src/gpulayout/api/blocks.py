@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from gpulayout.api.parts import Part
 from gpulayout.errors import UsageError
@@ -14,6 +15,12 @@ from gpulayout.model.transforms import type_of
 from gpulayout.model.types import Type
 from gpulayout.rules import Placer, RuleChoice, find_rules
 from gpulayout.rules.relayout import relay_block
+
+if TYPE_CHECKING:
+    import numpy
+
+    from gpulayout.data.pack import Packer
+    from gpulayout.data.views import Viewer
 
 _NO_MODULE = Module("<python>", "python")
 
@@ -27,6 +34,12 @@ class Block(Part):
         super().__init__(Place("", 0, info.layout), module.language in ("hlsl", "slang"))
         self.info = info
         self.module = module
+        self._packers: dict[bool | None, Packer] = {}
+        self._viewers: dict[bool | None, Viewer] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # What it has compiled cannot be copied, and is made again on use.
+        return Block, (self.info, self.module)
 
     def __repr__(self) -> str:
         return f"<Block {self.name}: {self.kind}, {self.layout.size} bytes>"
@@ -82,25 +95,114 @@ class Block(Part):
         """The same type, laid out by other rules."""
         return Block(relay_block(self.info, rules), self.module)
 
-    def pack(self, values: Any, *, transposed: bool | None = None) -> bytes:
+    def pack(self, values: Any, *, transposed: bool | None = None, threads: int = 1) -> bytes:
         """The bytes for `values`, with padding as zeros. A matrix is `m[row][column]`."""
-        from gpulayout.data.pack import pack
-
-        return bytes(pack(self.info, values, transposed))
+        packer = self._packers.get(transposed) or self._packer(transposed)
+        return packer.quick(values) or packer.pack(values, threads)
 
     def pack_into(
-        self, buffer: Any, values: Any, offset: int = 0, *, transposed: bool | None = None
+        self,
+        buffer: Any,
+        values: Any,
+        offset: int = 0,
+        *,
+        transposed: bool | None = None,
+        threads: int = 1,
     ) -> None:
         """As `pack`, into any writable buffer. If it fails, the buffer is as it was."""
-        from gpulayout.data.pack import pack_into
+        self._packer(transposed).pack_into(buffer, values, offset, threads)
 
-        pack_into(self.info, buffer, values, offset, transposed)
+    def update(
+        self,
+        buffer: Any,
+        values: Any,
+        offset: int = 0,
+        *,
+        transposed: bool | None = None,
+        threads: int = 1,
+    ) -> None:
+        """Write only the members given, as nested dicts or by path: `{"lights[2].pos": p}`."""
+        self._packer(transposed).update(buffer, values, offset, threads)
 
-    def unpack(self, buffer: Any, offset: int = 0, *, transposed: bool | None = None) -> Any:
-        """The values in a buffer, as dicts, lists and numbers."""
+    def unpack(
+        self,
+        buffer: Any,
+        offset: int = 0,
+        *,
+        columns: bool = False,
+        length: int | None = None,
+        transposed: bool | None = None,
+    ) -> Any:
+        """The values in a buffer, as dicts, lists and numbers.
+
+        With `columns`, an array is a NumPy array, and an array of structs a dict of them. A
+        runtime array has `length` elements, or else as many as fit.
+        """
         from gpulayout.data.unpack import unpack
 
-        return unpack(self.info, buffer, offset, transposed)
+        convention = self._packer(transposed).convention
+        return unpack(self.layout, buffer, offset, length, convention, columns)
+
+    def view(
+        self,
+        buffer: Any,
+        offset: int = 0,
+        *,
+        length: int | None = None,
+        transposed: bool | None = None,
+    ) -> Any:
+        """The members in a buffer, to read and assign in place: `view.lights[3].pos = p`."""
+        from gpulayout.data.views import Viewer
+
+        if transposed not in self._viewers:
+            self._viewers[transposed] = Viewer(self._packer(transposed))
+        return self._viewers[transposed].root(buffer, offset, length)
+
+    def changed(self, view: Any, *, clear: bool = False) -> slice | None:
+        """The bytes of its buffer that a view may have changed. `clear` them as you upload."""
+        from gpulayout.data.views import changed_span
+
+        return changed_span(view, clear)
+
+    def with_length(self, length: int) -> Block:
+        """The block with `length` elements in its runtime array, as for `dtype` and `ctype`."""
+        from gpulayout.data.layouts import with_runtime_length
+
+        layout = with_runtime_length(self._usable_layout, length)
+        return Block(self.info._replace(layout=layout, type=None), self.module)
+
+    @cached_property
+    def dtype(self) -> numpy.dtype[Any]:
+        """A NumPy dtype of the block's size, with a field for each stretch of padding."""
+        from gpulayout.data.dtypes import dtype_of
+
+        return dtype_of(self._usable_layout, self._packer(None).size)
+
+    @cached_property
+    def ctype(self) -> Any:
+        """A ctypes type with the same fields as `dtype`."""
+        from gpulayout.data.c_types import ctype_of
+
+        return ctype_of(self._usable_layout, self._packer(None).size)
+
+    @cached_property
+    def _usable_layout(self) -> Layout:
+        from gpulayout.data.layouts import require_usable
+
+        require_usable(self.layout)
+        return self.layout
+
+    def _packer(self, transposed: bool | None) -> Packer:
+        if transposed not in self._packers:
+            from gpulayout.data.matrices import Convention
+            from gpulayout.data.pack import Packer
+
+            if transposed not in (None, False, True):
+                raise UsageError(f"transposed must be True, False or None, not {transposed!r}")
+            layout, flipped = self._usable_layout, self.info.matrices_flipped
+            convention = Convention(transposed, flipped, self._matrices_index_rows)
+            self._packers[transposed] = Packer(layout, max(layout.size, layout.end), convention)
+        return self._packers[transposed]
 
 
 def lay_out(type_: Type, rules: RuleChoice, *, row_major: bool = False) -> Layout:

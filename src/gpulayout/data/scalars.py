@@ -1,10 +1,22 @@
-"""How each leaf of a layout is stored."""
+"""How each leaf of a layout is stored, and which numbers fit it."""
 
 from __future__ import annotations
 
+import operator
+import reprlib
+from struct import Struct
+from struct import error as struct_error
+from typing import Any
+
 from gpulayout.errors import DataError, LayoutError
-from gpulayout.model.layouts import MatrixLayout, OpaqueLayout, PointerLayout, ScalarLayout
-from gpulayout.model.modules import BlockInfo
+from gpulayout.model.layouts import (
+    Field,
+    OpaqueLayout,
+    PointerLayout,
+    ScalarLayout,
+    UnknownLayout,
+    VectorLayout,
+)
 from gpulayout.model.types import SCALAR_BYTES
 
 STRUCT_CODES = {
@@ -13,9 +25,16 @@ STRUCT_CODES = {
     "f16": "e", "f32": "f", "f64": "d",
     "bool8": "B", "bool32": "I",
 }  # fmt: skip
+"""With "<" before it, each is a format for both `struct` and NumPy."""
+
+FORMATS = {scalar: Struct(f"<{code}") for scalar, code in STRUCT_CODES.items()}
+LARGEST_FLOAT = {"f16": 65504.0, "f32": 3.4028234663852886e38, "f64": 1.7976931348623157e308}
+
+Single = ScalarLayout | PointerLayout | OpaqueLayout
+Lanes = VectorLayout | UnknownLayout
 
 
-def stored_scalar(layout: ScalarLayout | PointerLayout | OpaqueLayout) -> str:
+def stored_scalar(layout: Single) -> str:
     """Addresses and handles are unsigned integers."""
     if isinstance(layout, ScalarLayout):
         return layout.scalar
@@ -25,26 +44,74 @@ def stored_scalar(layout: ScalarLayout | PointerLayout | OpaqueLayout) -> str:
     return scalar
 
 
-def cell_offsets(matrix: MatrixLayout, transposed: bool | None) -> list[list[int]]:
-    """The offset of each `m[i][j]`."""
-    width = SCALAR_BYTES[matrix.scalar]
-    rows = (matrix.rows, matrix.step if matrix.row_major else width)
-    columns = (matrix.columns, width if matrix.row_major else matrix.step)
-    (outer, outer_step), (inner, inner_step) = (columns, rows) if transposed else (rows, columns)
-    return [[i * outer_step + j * inner_step for j in range(inner)] for i in range(outer)]
+def stored_lanes(layout: Lanes) -> tuple[str, int]:
+    """The scalar and the count. Unknown bytes are a vector of u8."""
+    if isinstance(layout, VectorLayout):
+        return layout.scalar, layout.length
+    return "u8", layout.size
 
 
-def check_convention(block: BlockInfo, transposed: bool | None, path: str) -> None:
-    if block.matrices_flipped and transposed is None:
-        raise DataError(
-            "this module was compiled from HLSL or Slang, which stores each matrix transposed",
-            path=path,
-            hint="give transposed=True for matrices as the source sees them, False as SPIR-V does",
-        )
+def integer_range(scalar: str, bits: int | None = None) -> tuple[int, int]:
+    """The least and the greatest value."""
+    if scalar.startswith("bool"):
+        return 0, 1
+    span = 1 << (bits or SCALAR_BYTES[scalar] * 8)
+    least = -span // 2 if scalar.startswith("i") else 0
+    return least, least + span - 1
 
 
-def byte_view(buffer: object) -> memoryview:
+def described(value: Any) -> str:
+    """What came, in a few words."""
+    if shape := getattr(value, "shape", None):
+        return f"an array of shape {shape}"
+    if isinstance(value, int) and value.bit_length() > 128:
+        return f"an integer of {value.bit_length()} bits"
+    if value is None or isinstance(value, (int, float, str)) or hasattr(value, "dtype"):
+        return reprlib.repr(value)
+    return type(value).__name__
+
+
+def checked_integer(scalar: str, value: Any, path: str, bits: int | None = None) -> int:
+    """A float will do if it is whole."""
+    least, greatest = integer_range(scalar, bits)
     try:
-        return memoryview(buffer).cast("B")  # type: ignore[arg-type]
-    except (TypeError, ValueError) as error:
-        raise DataError(f"expected a contiguous buffer, got {type(buffer).__name__}") from error
+        number = operator.index(value)
+    except TypeError:
+        number = _whole(value)
+    if number is not None and least <= number <= greatest:
+        return number
+    wanted = f"{scalar}, a whole number from {least} to {greatest}"
+    if scalar.startswith("bool"):
+        wanted = "a bool: True, False, 0 or 1"
+    raise DataError(f"expected {wanted}, got {described(value)}", path=path)
+
+
+def _whole(value: Any) -> Any:
+    try:
+        whole = getattr(value, "ndim", 0) == 0 and int(value.real) == value
+        return int(value.real) if whole else None
+    except (AttributeError, ArithmeticError, TypeError, ValueError):
+        return None
+
+
+def scalar_bytes(scalar: str, value: Any, path: str) -> bytes:
+    if scalar not in LARGEST_FLOAT:
+        return FORMATS[scalar].pack(checked_integer(scalar, value, path))
+    try:
+        return FORMATS[scalar].pack(value)
+    except (struct_error, OverflowError, TypeError, ValueError) as error:
+        too_large = isinstance(error, OverflowError) or isinstance(value, int)
+        limit = f", at most {LARGEST_FLOAT[scalar]:g} in size" if too_large else ""
+        raise DataError(f"expected {scalar}{limit}, got {described(value)}", path=path) from None
+
+
+def bit_span(field: Field) -> tuple[int, int, int]:
+    """A bitfield's first byte in its struct, how many bytes it touches, and its first bit."""
+    skipped, shift = divmod(field.bit_offset or 0, 8)
+    return field.start + skipped, (shift + (field.bit_width or 0) + 7) // 8, shift
+
+
+def bit_scalar(field: Field) -> str:
+    if not isinstance(field.layout, ScalarLayout) or field.layout.scalar in LARGEST_FLOAT:
+        raise LayoutError("a bitfield must be an integer or a bool", path=field.name)
+    return field.layout.scalar

@@ -1,0 +1,216 @@
+"""The fast path: one unrolled function and one `Struct` for values shaped like a sample.
+
+The sample has passed the careful path. The function holds each container to the sample's exact
+class and length, and leaves numbers to `struct`, as the careful path does. It returns None for
+anything else, and never explains. Its source holds only numbers and names made here: a member's
+name reaches it as a variable's value.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+import struct
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from gpulayout.data.matrices import Convention, matrix_lines
+from gpulayout.data.scalars import STRUCT_CODES, Single, stored_scalar
+from gpulayout.data.values import glm_name, members_of
+from gpulayout.model.layouts import ArrayLayout, Layout, MatrixLayout, StructLayout, VectorLayout
+from gpulayout.model.types import SCALAR_BYTES
+
+Quick = Callable[[Any], bytes | None]
+CarefulFor = Callable[[Layout], Callable[[Any], bytes]]
+
+# Past these, an array is looped over and a struct gets a function of its own.
+_MAX_UNROLLED_BYTES = 1024
+_MAX_LINES = 2000
+
+_BOOLS = {False: 0, True: 1}
+
+
+def compile_packer(
+    layout: Layout, size: int, sample: Any, convention: Convention, packer_for: CarefulFor
+) -> Quick | None:
+    """`packer_for` packs the parts that are not unrolled. None if that would be the whole."""
+    source = _Source(convention, packer_for)
+    if not source.unroll(layout, sample, "values", 0):
+        return None
+    codes, done = "<", 0
+    source.cells.sort()
+    for offset, width, code, _ in source.cells:
+        codes += f"{offset - done}x{code}" if offset > done else code
+        done = offset + width
+    pack = source.constant(struct.Struct(f"{codes}{size - done}x").pack)
+    arguments = ", ".join(expression for *_, expression in source.cells)
+    body = "".join(f"  {line}\n" for line in [*source.lines, f"return {pack}({arguments})"])
+    text = f"def quick(values):\n try:\n{body} except Exception:\n  return None"
+    exec(compile(text, "<gpulayout packer>", "exec"), source.names)
+    quick: Quick = source.names["quick"]
+    return quick
+
+
+def _is_ndarray(value: Any) -> bool:
+    return type(value) is getattr(sys.modules.get("numpy"), "ndarray", None)
+
+
+def _is_stored_as(value: Any, scalar: str) -> bool:
+    """Whether a NumPy or PyGLM value's own bytes are those of `scalar`."""
+    if scalar.startswith("bool") or sys.byteorder != "little":
+        return False
+    return memoryview(value).format == STRUCT_CODES[scalar]
+
+
+class _Source:
+    def __init__(self, convention: Convention, packer_for: CarefulFor) -> None:
+        self.convention = convention
+        self.packer_for = packer_for
+        self.lines: list[str] = []
+        self.names: dict[str, Any] = {}
+        self.cells: list[tuple[int, int, str, str]] = []  # offset, width, code, expression
+        self._constants: dict[int, str] = {}
+        self._variables = 0
+
+    def constant(self, value: Any) -> str:
+        name = self._constants.setdefault(id(value), f"c{len(self._constants)}")
+        self.names[name] = value
+        return name
+
+    def _spread(self, expression: str, count: int) -> list[str]:
+        """Variables for the items of a sequence. Unpacking checks its length."""
+        names = [f"v{self._variables + index}" for index in range(count)]
+        self._variables += count
+        self.lines.append(f"[{', '.join(names)}] = {expression}")
+        return names
+
+    def _held(self, expression: str, sample: Any, also: str = "") -> str:
+        """A variable for a value that has the sample's class. In `also`, it is `{0}`."""
+        name = expression
+        if not expression.isidentifier():
+            name = f"v{self._variables}"
+            self._variables += 1
+            self.lines.append(f"{name} = {expression}")
+        kind = self.constant(type(sample))
+        self.lines.append(f"if type({name}) is not {kind}{also.format(name)}: return None")
+        return name
+
+    def _number(self, scalar: str, expression: str, at: int) -> None:
+        if scalar.startswith("bool"):
+            expression = f"{self.constant(_BOOLS)}[{expression}]"
+        self.cells.append((at, SCALAR_BYTES[scalar], STRUCT_CODES[scalar], expression))
+
+    def _bytes(self, expression: str, at: int, count: int) -> None:
+        self.cells.append((at, count, f"{count}s", expression))
+
+    def _part(self, layout: Layout, sample: Any, expression: str, at: int) -> None:
+        crowded = len(self.lines) > _MAX_LINES and layout.depth
+        if crowded or not self.unroll(layout, sample, expression, at):
+            self._bytes(f"{self.constant(self.packer_for(layout))}({expression})", at, layout.end)
+
+    def unroll(self, layout: Layout, sample: Any, expression: str, at: int) -> bool:
+        """False, having added nothing, if the sample is of no kind that is unrolled."""
+        if isinstance(layout, Single):
+            self._number(stored_scalar(layout), expression, at)
+            return True
+        if isinstance(layout, VectorLayout):
+            return self._vector(layout, sample, expression, at)
+        if isinstance(layout, MatrixLayout):
+            return self._matrix(layout, sample, expression, at)
+        if isinstance(layout, ArrayLayout):
+            return self._array(layout, sample, expression, at)
+        return isinstance(layout, StructLayout) and self._struct(layout, sample, expression, at)
+
+    def _struct(self, layout: StructLayout, sample: Any, expression: str, at: int) -> bool:
+        given = members_of(sample, layout)
+        if not given or layout.union or any(field.bit_width for field in layout.members):
+            return False
+        if type(sample) is dict:
+            held = self._held(expression, sample, f" or len({{0}}) != {len(given)}")
+            found = [f"{held}[{self.constant(sys.intern(str(name)))}]" for name in given]
+        elif isinstance(sample, tuple):
+            found = self._spread(self._held(expression, sample), len(given))
+        elif dataclasses.is_dataclass(sample):
+            getter = self.constant(operator.attrgetter(*given))
+            call = f"{getter}({self._held(expression, sample)})"
+            found = self._spread(call, len(given)) if len(given) > 1 else [call]
+        else:
+            return False
+        expressions = dict(zip(given, found, strict=True))
+        for field in layout.members:
+            self._part(field.layout, given[field.name], expressions[field.name], at + field.start)
+        return True
+
+    def _array(self, layout: ArrayLayout, sample: Any, expression: str, at: int) -> bool:
+        if not layout.length or layout.end > _MAX_UNROLLED_BYTES:
+            return False
+        element, listed = layout.element, type(sample) in (list, tuple)
+        if listed:
+            items = self._spread(self._held(expression, sample), layout.length)
+        elif _is_ndarray(sample) and isinstance(element, (Single, VectorLayout)):
+            items = self._spread(f"{self._held(expression, sample)}.tolist()", layout.length)
+            sample = sample.tolist()
+        else:
+            return False
+        for index, item in enumerate(items):
+            self._part(element, sample[index], item, at + index * layout.step)
+        return True
+
+    def _vector(self, layout: VectorLayout, sample: Any, expression: str, at: int) -> bool:
+        if "vec" in glm_name(type(sample)):
+            lanes = self._held(expression, sample)
+            if _is_stored_as(sample, layout.scalar) and hasattr(sample, "to_bytes"):
+                self._bytes(f"{lanes}.to_bytes()", at, layout.end)
+                return True
+        elif isinstance(sample, (list, tuple)):
+            lanes = self._held(expression, sample)
+        elif _is_ndarray(sample):
+            lanes = f"{self._held(expression, sample)}.tolist()"
+        else:
+            return False
+        for index, lane in enumerate(self._spread(lanes, layout.length)):
+            self._number(layout.scalar, lane, at + index * SCALAR_BYTES[layout.scalar])
+        return True
+
+    def _matrix(self, layout: MatrixLayout, sample: Any, expression: str, at: int) -> bool:
+        from_glm, from_numpy = "mat" in glm_name(type(sample)), _is_ndarray(sample)
+        if from_numpy and sample.dtype.kind not in "fiub":
+            return False
+        if not (from_glm or from_numpy or isinstance(sample, (list, tuple))):
+            return False
+        _, cells, flat = matrix_lines(layout, sample, self.convention, "")
+        plain_rows = from_glm or from_numpy or flat or all(type(r) in (list, tuple) for r in sample)
+        if not plain_rows:
+            return False
+        if (from_glm or from_numpy) and not flat and self._dense(layout, sample, expression, at):
+            return True
+        held = self._held(expression, sample)
+        held += ".to_tuple()" if from_glm else ".tolist()" if from_numpy else ""
+        lines = [held] if flat else self._spread(held, len(cells))
+        for index, (line, offsets) in enumerate(zip(lines, cells, strict=True)):
+            if from_numpy and not flat:
+                # An array of objects could hold any container as a row.
+                self._held(line, [])
+            elif not flat and not from_glm:
+                self._held(line, sample[index])
+            for name, offset in zip(self._spread(line, len(offsets)), offsets, strict=True):
+                self._number(layout.scalar, name, at + offset)
+        return True
+
+    def _dense(self, layout: MatrixLayout, sample: Any, expression: str, at: int) -> bool:
+        """Take a matrix's own bytes, if they need no conversion and no padding."""
+        width = SCALAR_BYTES[layout.scalar]
+        if layout.step != layout.vector_length * width or not _is_stored_as(sample, layout.scalar):
+            return False
+        from_glm = not _is_ndarray(sample)
+        by_row = self.convention.swaps("", from_glm) != layout.row_major
+        if not from_glm:
+            dtype, shape = self.constant(sample.dtype), self.constant(sample.shape)
+            also = f" or {{0}}.dtype is not {dtype} or {{0}}.shape != {shape}"
+            held = self._held(expression, sample, also)
+            self._bytes(f"{held}.tobytes({'' if by_row else repr('F')})", at, layout.end)
+        elif not by_row:
+            # Not bytes(m), which gives the rows.
+            self._bytes(f"{self._held(expression, sample)}.to_bytes()", at, layout.end)
+        return not (from_glm and by_row)

@@ -1,0 +1,58 @@
+"""NumPy arrays laid over buffer bytes."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gpulayout.data.matrices import Convention, axes
+from gpulayout.data.scalars import STRUCT_CODES, Lanes, stored_lanes, stored_scalar
+from gpulayout.errors import LimitError
+from gpulayout.model.layouts import ArrayLayout, Layout, MatrixLayout, StructLayout
+from gpulayout.model.types import SCALAR_BYTES
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Axes: TypeAlias = tuple[tuple[int, int], ...]
+"""The length and the stride of each index, outermost first."""
+
+DTYPES = {scalar: np.dtype(f"<{code}") for scalar, code in STRUCT_CODES.items()}
+
+# NumPy 1 allows no more.
+_MAX_AXES = 32
+
+
+def array_axes(layout: Layout) -> tuple[Axes, Layout]:
+    """The axes of an array of arrays, and what it is made of."""
+    found: Axes = ()
+    while isinstance(layout, ArrayLayout):
+        found += ((layout.length or 0, layout.step),)
+        layout = layout.element
+    return found, layout
+
+
+def leaf_axes(leaf: Layout, convention: Convention, path: str) -> tuple[str, Axes]:
+    """The scalar of a number, a vector or a matrix, and the axes that it adds."""
+    assert not isinstance(leaf, (ArrayLayout, StructLayout))
+    if isinstance(leaf, MatrixLayout):
+        return leaf.scalar, axes(leaf, convention.swaps(path))
+    if isinstance(leaf, Lanes):
+        scalar, length = stored_lanes(leaf)
+        return scalar, ((length, SCALAR_BYTES[scalar]),)
+    return stored_scalar(leaf), ()
+
+
+def extent(along: Axes, width: int) -> int:
+    """From the first byte of such an array to its last, plus one."""
+    if any(length == 0 for length, _ in along):
+        return 0
+    return width + sum((length - 1) * stride for length, stride in along)
+
+
+def strided(memory: Array, dtype: np.dtype[Any], offset: int, along: Axes) -> Array:
+    if len(along) > _MAX_AXES:
+        raise LimitError(f"{len(along)} arrays inside one another are too many for NumPy")
+    shape = [length for length, _ in along]
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    return np.ndarray(shape, dtype, memory, offset, [stride for _, stride in along])

@@ -1,0 +1,337 @@
+"""Zero-copy views: members as attributes, arrays and matrices as strided NumPy arrays.
+
+A member may have any name, so a view has no methods of its own, and its slots have dunder names.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from gpulayout.data.buffers import byte_view, read_only, whole_number
+from gpulayout.data.changes import Changes
+from gpulayout.data.draft import Draft
+from gpulayout.data.layouts import fitted
+from gpulayout.data.pack import Packer
+from gpulayout.data.paths import find_place
+from gpulayout.data.scalars import FORMATS, Single, stored_scalar
+from gpulayout.data.strided import DTYPES, Axes, array_axes, extent, leaf_axes, strided
+from gpulayout.data.unpack import bitfield_reader, reader
+from gpulayout.errors import DataError, NotFoundError, UsageError
+from gpulayout.model.layouts import ArrayLayout, Field, StructLayout
+from gpulayout.model.paths import Place, extend_path, find_member
+
+# A view keeps the views of this many of its parts, since making one costs more than using it.
+_MAX_KEPT = 1024
+
+
+class NoMemberError(NotFoundError, AttributeError):
+    """Also an AttributeError, for `hasattr`."""
+
+
+class NoElementError(NotFoundError, IndexError):
+    """Also an IndexError, as a sequence should raise."""
+
+
+class Viewer:
+    """Makes the views of one block, and reads and writes for them."""
+
+    def __init__(self, packer: Packer) -> None:
+        self.packer = packer
+        self.convention = packer.convention
+        self._classes: dict[StructLayout, type[StructView]] = {}
+
+    def root(self, buffer: Any, offset: int, length: int | None) -> View:
+        data, offset = byte_view(buffer), whole_number("offset", offset)
+        layout = fitted(self.packer.layout, data, offset, length)
+        changes, place = Changes(data), Place("", offset, layout)
+        if isinstance(layout, StructLayout):
+            return self._struct_view(changes, place, layout)
+        along, element = array_axes(layout)
+        if isinstance(element, StructLayout):
+            return StructsView(self, changes, place._replace(layout=element), along)
+        return ValueView(self, changes, place)
+
+    def read(self, changes: Changes, place: Place, outer: Axes = ()) -> Any:
+        """What is at a place, in each element of the arrays `outer`."""
+        more, layout = array_axes(place.layout)
+        along = outer + more
+        if isinstance(layout, StructLayout):
+            if along:
+                return StructsView(self, changes, place._replace(layout=layout), along)
+            return self._struct_view(changes, place, layout)
+        if place.field is not None and place.field.bit_width:
+            if along:
+                hint = "index an element first, or unpack with columns=True"
+                raise DataError("a bitfield has no NumPy view", path=place.path, hint=hint)
+            return bitfield_reader(place.field)(changes.data, place.offset)
+        if isinstance(layout, Single) and not along:
+            return reader(layout, self.convention)(changes.data, place.offset)
+        scalar, inner = leaf_axes(layout, self.convention, place.path)
+        # Every array derived from this one keeps `owner` alive.
+        owner, dtype = np.frombuffer(changes.data, np.uint8), DTYPES[scalar]
+        if not changes.data.readonly:
+            changes.lend(owner, place.offset, place.offset + extent(along + inner, dtype.itemsize))
+        return strided(owner, dtype, place.offset, along + inner)
+
+    def write(self, changes: Changes, place: Place, value: Any) -> None:
+        if changes.data.readonly:
+            raise read_only()
+        if place.field is not None and place.field.bit_width:
+            self.update(changes, place, value)
+            return
+        end = place.layout.end
+        packer = self.packer.part(place.layout, end)
+        packer.pack_into(changes.data, value, place.offset, path=place.path)
+        changes.mark(place.offset, place.offset + end)
+
+    def update(self, changes: Changes, place: Place, value: Any, whole: bool = False) -> None:
+        """Write no padding. With `whole`, no member may be left out."""
+        if changes.data.readonly:
+            raise read_only()
+        if whole:
+            Draft(self.convention).add_at(place, value)
+        draft = Draft(self.convention, partial=True)
+        draft.add_at(place, value)
+        draft.write(changes.data)
+        changes.mark(*draft.span())
+
+    def _struct_view(self, changes: Changes, place: Place, layout: StructLayout) -> StructView:
+        if layout not in self._classes:
+            body: dict[str, Any] = {"__slots__": ()}
+            for field in layout.members:
+                if not (field.name.startswith("__") and field.name.endswith("__")):
+                    body[field.name] = property(self._getter(field), self._setter(field))
+            self._classes[layout] = type("StructView", (StructView,), body)
+        return self._classes[layout](self, changes, place)
+
+    def _getter(self, field: Field) -> Callable[[View], Any]:
+        name, start = field.name, field.start
+        if isinstance(field.layout, Single) and not field.bit_width:
+            read = reader(field.layout, self.convention)
+            return lambda view: read(view.__changes__.data, view.__at__ + start)
+
+        def get(view: View) -> Any:
+            found = view.__kept__.get(name)
+            if found is None:
+                found = self.read(view.__changes__, view.__place__.enter(field))
+                if isinstance(found, View):
+                    view.__kept__[name] = found
+            return found
+
+        return get
+
+    def _setter(self, field: Field) -> Callable[[View, Any], None]:
+        layout, offset, size = field.layout, field.start, field.layout.end
+
+        def set_carefully(view: View, value: Any) -> None:
+            self.write(view.__changes__, view.__place__.enter(field), value)
+
+        if field.bit_width or not size:
+            return set_carefully
+        packer = self.packer.part(layout, size)
+        plain = isinstance(layout, Single) and not stored_scalar(layout).startswith("bool")
+        pack = FORMATS[stored_scalar(layout)].pack if isinstance(layout, Single) and plain else None
+
+        def set_quickly(view: View, value: Any) -> None:
+            changes = view.__changes__
+            start = view.__at__ + offset
+            stop = start + size
+            try:
+                changes.data[start:stop] = pack(value) if pack else packer.quick(value)  # type: ignore[call-overload]
+            except Exception:
+                pass
+            else:
+                if start < changes.start:
+                    changes.start = start
+                if stop > changes.stop:
+                    changes.stop = stop
+                return
+            set_carefully(view, value)
+
+        return set_quickly
+
+
+class View:
+    __slots__ = ("__at__", "__changes__", "__kept__", "__place__", "__viewer__")
+
+    def __init__(self, viewer: Viewer, changes: Changes, place: Place) -> None:
+        self.__viewer__ = viewer
+        self.__changes__ = changes
+        self.__place__ = place
+        self.__at__ = place.offset
+        self.__kept__: dict[str | int, View] = {}
+
+    def __repr__(self) -> str:
+        place = self.__place__
+        return f"<{type(self).__name__} {place.path or place.layout.kind} at {place.offset}>"
+
+
+def _member(view: View, name: str) -> Field:
+    place = view.__place__
+    assert isinstance(place.layout, StructLayout)
+    try:
+        return find_member(place.layout, name, extend_path(place.path, name))
+    except NotFoundError as error:
+        raise NoMemberError(error.message, path=error.path, hint=error.hint) from None
+
+
+def _names(view: View) -> list[str]:
+    layout = view.__place__.layout
+    return [field.name for field in layout.members] if isinstance(layout, StructLayout) else []
+
+
+class ValueView(View):
+    """A block that is one number, vector or matrix, or an array of them. `[...]` is all of it."""
+
+    __slots__ = ()
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(self.__place__.layout, ArrayLayout) and hasattr(key, "__index__"):
+            return self.__viewer__.read(self.__changes__, self._element(key))
+        whole = self.__viewer__.read(self.__changes__, self.__place__)
+        return whole if key is ... else whole[key]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        whole = key is ... or key == slice(None)
+        place = self.__place__ if whole else self._element(key)
+        self.__viewer__.write(self.__changes__, place, value)
+
+    def _element(self, key: Any) -> Place:
+        place = self.__place__
+        if isinstance(place.layout, ArrayLayout):
+            key = _index(key, len(self), place.path)
+        elif place.layout.kind != "vector":
+            raise UsageError("assign to view[...], or to an index of view[...]")
+        return find_place(place, key, self.__viewer__.convention)
+
+    def __len__(self) -> int:
+        layout = self.__place__.layout
+        return (layout.length or 0) if isinstance(layout, ArrayLayout) else len(self[...])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(self[...], dtype) if copy else np.asarray(self[...], dtype)
+
+
+class StructView(View):
+    """Each layout has a subclass, with a property for each member."""
+
+    __slots__ = ()
+    __iter__ = None
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self[_member(self, name).name]
+
+    def __dir__(self) -> list[str]:
+        return _names(self)
+
+    def __contains__(self, name: str) -> bool:
+        return name in _names(self)
+
+    def __getitem__(self, key: str) -> Any:
+        member = type(self).__dict__.get(key) if isinstance(key, str) else None
+        if type(member) is property:
+            return member.__get__(self)
+        viewer = self.__viewer__
+        return viewer.read(self.__changes__, find_place(self.__place__, key, viewer.convention))
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        member = type(self).__dict__.get(key) if isinstance(key, str) else None
+        if type(member) is property:
+            member.__set__(self, value)
+        else:
+            viewer = self.__viewer__
+            viewer.write(
+                self.__changes__, find_place(self.__place__, key, viewer.convention), value
+            )
+
+
+class StructsView(View):
+    """An array of structs. An index picks an element, and a member's name picks its column."""
+
+    __slots__ = ("__axes__",)
+
+    def __init__(self, viewer: Viewer, changes: Changes, place: Place, along: Axes) -> None:
+        super().__init__(viewer, changes, place)
+        self.__axes__ = along
+
+    def __len__(self) -> int:
+        return self.__axes__[0][0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[index] for index in range(len(self)))
+
+    def __dir__(self) -> list[str]:
+        return _names(self)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") and name.endswith("__"):
+            raise AttributeError(name)
+        return self[name]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name.startswith("__") and name.endswith("__"):
+            object.__setattr__(self, name, value)
+        else:
+            self[name] = value
+
+    def __getitem__(self, key: Any) -> Any:
+        if type(key) is int and key in self.__kept__:
+            return self.__kept__[key]
+        found = self.__viewer__.read(self.__changes__, *_pick(self, key))
+        if type(key) is int and len(self.__kept__) < _MAX_KEPT:
+            self.__kept__[key] = found
+        return found
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        place, along = _pick(self, key)
+        if not along:
+            self.__viewer__.write(self.__changes__, place, value)
+            return
+        if place.field is not None and place.field.bit_width:
+            place, value = self.__place__, {key: value}
+            whole = False
+        else:
+            whole = isinstance(array_axes(place.layout)[1], StructLayout)
+        layout = place.layout
+        for length, stride in reversed(along):
+            layout = ArrayLayout(layout, length, stride, length * stride, layout.align)
+        self.__viewer__.update(
+            self.__changes__, Place(place.path, place.offset, layout), value, whole
+        )
+
+
+def _pick(view: StructsView, key: Any) -> tuple[Place, Axes]:
+    """The first element that a key picks, and the axes that are left."""
+    place, ((length, stride), *rest) = view.__place__, view.__axes__
+    if isinstance(key, str):
+        return place.enter(_member(view, key)), view.__axes__
+    if isinstance(key, slice):
+        picked = range(length)[key]
+        if picked.step < 0:
+            raise UsageError("a view cannot be sliced backwards", path=place.path)
+        first = Place(place.path, place.offset + picked.start * stride, place.layout)
+        return first, ((len(picked), stride * picked.step), *rest)
+    index = _index(key, length, place.path)
+    return Place(f"{place.path}[{index}]", place.offset + index * stride, place.layout), (*rest,)
+
+
+def _index(key: Any, length: int, path: str) -> int:
+    try:
+        index = operator.index(key)
+    except TypeError:
+        raise NotFoundError(f"expected an index, got {key!r}", path=path) from None
+    if not -length <= index < length:
+        raise NoElementError(f"index {index} is out of range: the length is {length}", path=path)
+    return index % length
+
+
+def changed_span(view: Any, clear: bool) -> slice | None:
+    if not isinstance(view, View):
+        raise UsageError(f"expected a view from Block.view, got {type(view).__name__}")
+    return view.__changes__.span(clear)

@@ -1,0 +1,99 @@
+"""Over random layouts, every way in gives the same bytes and every way out the same values."""
+
+import ctypes
+import random
+
+import numpy as np
+import pytest
+
+import gpulayout
+from gpulayout import DataError
+from tests.data.forms import FORMS, assign_leaves, expected_bytes, spoiled
+from tests.support.random_types import EVERY, RandomTypes, distinct_values, leaves
+
+RULES = ["std140", "std430", "scalar", "d3d-cbuffer", "cuda", "c"]
+
+
+def random_blocks(rules, count):
+    """A block, its values, their bytes, and the length of its runtime array if it has one."""
+    for seed in range(count):
+        runtime = seed % 2 == 1 and rules != "d3d-cbuffer"
+        type_ = RandomTypes(random.Random(seed), EVERY).block(runtime_array=runtime)
+        block = gpulayout.block(type_, rules)
+        length = (1, 3, 17)[seed % 3]
+        values = distinct_values(type_, length)
+        size = block.size_for(length) if runtime else block.size
+        yield block, values, expected_bytes(block, values, size), length if runtime else None
+
+
+@pytest.mark.parametrize("rules", RULES)
+def test_every_form_of_value_packs_to_the_same_bytes(rules, cases):
+    for block, values, expected, _ in random_blocks(rules, cases(14)):
+        for name, form in FORMS.items():
+            given = form(block.type, values)
+            # The first call is careful, and a later one is compiled.
+            fresh = gpulayout.Block(block.info)
+            assert [fresh.pack(given) for _ in range(3)] == [expected] * 3, name
+            buffer = bytearray(b"\xff" * (len(expected) + 5))
+            block.pack_into(buffer, given, 3)
+            assert buffer == b"\xff" * 3 + expected + b"\xff" * 2, name
+            buffer = bytearray(len(expected))
+            block.update(buffer, given)
+            assert buffer == expected, name
+
+
+@pytest.mark.parametrize("rules", RULES)
+def test_paths_and_views_write_the_same_bytes(rules, cases):
+    for block, values, expected, _ in random_blocks(rules, cases(14)):
+        by_path, by_member, by_leaf = (bytearray(len(expected)) for _ in range(3))
+        block.update(by_path, {path: value for path, _, value in leaves(block.type, values)})
+        view = block.view(by_member)
+        for name, value in [*values.items()] * 3:
+            setattr(view, name, value)
+        assign_leaves(block.view(by_leaf), block.type, values)
+        assert by_path == by_member == by_leaf == expected
+
+
+@pytest.mark.parametrize("rules", RULES)
+def test_what_comes_out_goes_back_in(rules, cases):
+    for block, values, expected, length in random_blocks(rules, cases(30)):
+        assert block.unpack(expected) == values
+        for transposed in (None, True):
+            for columns in (False, True):
+                out = block.unpack(expected, columns=columns, transposed=transposed)
+                assert block.pack(out, transposed=transposed) == expected
+        fixed = block if length is None else block.with_length(length)
+        assert fixed.dtype.itemsize == ctypes.sizeof(fixed.ctype) == len(expected)
+        records = np.frombuffer(expected, fixed.dtype)
+        assert np.concatenate([records, records]).tobytes() == expected * 2
+        assert block.pack(records[0]) == expected
+        for name, member in block.members.items():
+            assert fixed.dtype.fields[name][1] == getattr(fixed.ctype, name).offset == member.offset
+
+
+def outcome(block, values):
+    try:
+        return block.pack(values)
+    except DataError as error:
+        return str(error)
+
+
+@pytest.mark.parametrize("form", ["lists", "tuples", "numpy", "pyglm", "columns"])
+def test_the_compiled_path_refuses_what_the_careful_path_does(form, cases):
+    rng = random.Random(0)
+    refused = 0
+    for block, values, expected, _ in random_blocks("std430", cases(12)):
+        given = FORMS[form](block.type, values)
+        for _ in range(3):
+            block.pack(given)
+        for _ in range(25):
+            bad = spoiled(given, rng)
+            careful = outcome(gpulayout.Block(block.info), bad)
+            assert outcome(block, bad) == careful
+            if isinstance(careful, str):
+                refused += 1
+                buffer = bytearray(b"\xff" * len(expected))
+                with pytest.raises(DataError):
+                    block.pack_into(buffer, bad)
+                assert buffer == b"\xff" * len(expected)
+    assert refused > 100
