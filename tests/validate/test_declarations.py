@@ -155,3 +155,28 @@ def test_a_module_is_judged_alike_after_another_has_been_read():
 def test_a_module_laid_out_anew_is_judged_by_its_new_offsets():
     data = assembly(block("B", FLOAT, ("%vec3", "Offset 2")))
     assert errors(data, rules="std430") == []
+
+
+def viewed_as(declarations, storage_class):
+    """`%view` is laid over untyped memory by OpUntypedAccessChainKHR."""
+    pointer = raw(4417, "%untyped", storage_class) + "%base = OpUndef %untyped\n"
+    return assembly(declarations + pointer, raw(4419, "%untyped", "%chain", "%view", "%base"))
+
+
+@pytest.mark.parametrize(("stride", "codes"), [(16, []), (12, ["misaligned-array-stride"])])
+def test_an_array_behind_an_untyped_pointer_is_checked(stride, codes):
+    view = f"OpDecorate %view ArrayStride {stride}\n%view = OpTypeRuntimeArray %vec3"
+    assert [each.code for each in errors(viewed_as(view, 12))] == codes
+
+
+@pytest.mark.parametrize(
+    ("decoration", "codes"),
+    [("Offset 64", []), ("Offset 0", ["overlap"]), ("NonWritable", ["missing-offset"])],
+)
+def test_descriptors_in_a_heap_get_the_faults_that_hold_on_every_device(decoration, codes):
+    view = f"""
+        OpMemberDecorate %view 0 Offset 0
+        OpMemberDecorate %view 1 {decoration}
+        %sampler = OpTypeSampler
+        %view = OpTypeStruct %sampler %sampler"""
+    assert [each.code for each in errors(viewed_as(view, 0))] == codes

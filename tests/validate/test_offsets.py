@@ -201,3 +201,16 @@ def test_forty_doubling_structs_take_no_time():
     assert {code for code, _ in faults(module)} == {"misaligned-offset", "offset-in-padding"}
     assert block_features(info, module, DEFAULT) == ("uniformBufferStandardLayout",)
     assert "std430" in matching_rules(info)
+
+
+def test_an_empty_struct_aligns_to_the_smallest_scalar_that_the_module_may_use():
+    members, empty = (at("%float", 0), at("%E", 6)), "%E = OpTypeStruct\n"
+    assert faults(module_of(*members, types=empty)) == [("misaligned-offset", "_m1")]
+    narrow = "OpCapability StorageBuffer16BitAccess\n"
+    assert faults(module_of(*members, types=empty + narrow)) == []
+
+
+def test_a_shader_record_follows_the_rules_of_a_storage_buffer():
+    module = module_of(at("%vec3", 8), storage="ShaderRecordBufferKHR")
+    assert faults(module) == [("improper-straddle", "_m0")]
+    assert faults(module, SCALAR) == []

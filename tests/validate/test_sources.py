@@ -123,3 +123,8 @@ def test_a_cbuffer_reuses_an_arrays_tail_and_vulkan_does_not():
 def test_packoffset_follows_the_rules_of_direct3d(type_, offset, code):
     module = cbuffer(Member("a", FLOAT, offset=0), Member("z", type_, offset=offset))
     assert faults(module) == ([(code, "z")] if code else [])
+
+
+def test_a_buffer_reference_with_an_instance_has_each_fault_once():
+    module = glsl("layout(buffer_reference, scalar, binding = 0) buffer R { vec3 v[2]; } r;")
+    assert faults(module) == [("misaligned-array-stride", "v")]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from gpulayout import limits
 from gpulayout.analysis.alignment import (
     CBUFFER,
@@ -46,7 +48,8 @@ def check_module(module: Module, target: Target) -> list[Finding]:
             raise LimitError.past("MAX_OUTPUT_NODES", limits.MAX_OUTPUT_NODES, what)
     if judge.api == "none":
         findings.append(_unchecked(module, target))
-    return findings
+    # A GLSL buffer reference with an instance name is two blocks, but one declaration.
+    return list({each._replace(details=None): each for each in findings}.values())
 
 
 def block_features(block: BlockInfo, module: Module, target: Target) -> tuple[str, ...] | None:
@@ -79,13 +82,18 @@ class _Judge:
         self._module = module
         self._target = target
         self._checkers: dict[Demands, OffsetChecker] = {}
+        self._verdicts: dict[Hashable, list[Finding]] = {}
         self._plain_structs: set[int] = set()
         self._empty_align = smallest_scalar(module.extensions)
 
     def block(self, block: BlockInfo) -> list[Finding]:
-        found = self.faults(block, self._target)
-        if found and self.api == "vulkan":
-            found = self._with_features(block, found)
+        key = id(block.layout), id(block.type), block.kind, block.rules, block.driver_chosen
+        found = self._verdicts.get(key)
+        if found is None:
+            found = self.faults(block, self._target)
+            if found and self.api == "vulkan":
+                found = self._with_features(block, found)
+            self._verdicts[key] = found
         place = block.position or Position(self._module.path)
         return [each._replace(block=block.name, position=each.position or place) for each in found]
 
