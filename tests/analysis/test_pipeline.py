@@ -102,3 +102,14 @@ def test_shared_structs_are_not_expanded():
     structs = "".join(f"struct S{n + 1} {{ S{n} a; S{n} b; }};" for n in range(40))
     source = "struct S0 { float x; };" + structs + VULKAN.format("S40 s;")
     assert clashes(source, source) == []
+
+
+def test_direct3d_counts_each_class_of_register_apart():
+    def stage(text):
+        return gpulayout.parse(text, "hlsl")
+
+    first = stage("cbuffer C : register(b0) { float4 a; }; Texture2D t : register(t0);")
+    assert clashes(first, stage("RWStructuredBuffer<int> u : register(u0);")) == []
+    assert clashes(first, stage("StructuredBuffer<int> s : register(t0);")) == [
+        ("binding-kind-mismatch", None)
+    ]

@@ -6,7 +6,7 @@ import pytest
 import gpulayout
 from gpulayout import Array, LayoutError, Member, Scalar, Struct, UsageError, Vector
 from gpulayout.analysis import order_search
-from gpulayout.rules import RULE_NAMES
+from gpulayout.rules import RULE_NAMES, find_rules
 from tests.support.cli import gpulayout as cli
 from tests.support.cli import gpulayout_json
 from tests.support.glsl import VULKAN_HEADER, block_source
@@ -168,3 +168,31 @@ def test_names_from_a_module_stay_names():
     struct = Struct("S; x", {"a;\n#error": FLOAT})
     declaration = gpulayout.reorder(gpulayout.block(struct, "std430")).declaration
     assert declaration == "struct S__x {\n    float a___error;\n};\n"
+
+
+@pytest.mark.parametrize("name", ["std430", "std140-relaxed", "scalar", "d3d-cbuffer", "cuda"])
+def test_larger_structs_against_every_subset(name, cases):
+    """The least first free byte for a set of members follows from those of its subsets."""
+    rng, rules = random.Random(name), find_rules(name)
+    for _ in range(cases(15)):
+        types = RandomTypes(rng, EVERY)
+        struct = Struct("S", {f"m{n}": types.type(rng.choice([0, 0, 1])) for n in range(9)})
+        block = gpulayout.block(struct, name)
+        layouts = [part.layout for part in block.members.values()]
+        free = [0]
+        for subset in range(1, 2**9):
+            lasts = [n for n in range(9) if subset >> n & 1]
+            ends = (
+                rules.member_offset(free[subset - 2**n], layouts[n]) + layouts[n].size
+                for n in lasts
+            )
+            free.append(min(ends))
+        assert gpulayout.reorder(block).block.size == -(-free[-1] // block.align) * block.align
+
+
+def test_a_cbuffer_reads_back_at_the_promised_size():
+    text = "cbuffer C : register(b2, space1) { float a; row_major float2x3 m; float4 b; float c; };"
+    result = gpulayout.reorder(gpulayout.parse(text, "hlsl").blocks[0])
+    again = gpulayout.parse(result.declaration, "hlsl").blocks[(1, 2)]
+    assert (result.sizes[0].before, again.size) == (80, 64)
+    assert again.layout == result.block.layout

@@ -41,7 +41,7 @@ def each_file(
 ) -> list[Outcome[T]]:
     """Reads each file, lets `judge` add findings, and renders it; an unread file too.
 
-    Many files are shared among processes, so the functions and results must pickle.
+    Many files are shared among processes, so the results must pickle.
     `judge_together` sees all the modules that were read, which keeps the work in one process.
     """
     jobs = [job for argument in arguments for job in _jobs(argument, options)]
@@ -51,12 +51,9 @@ def each_file(
     processes = min(len(jobs) // _FILES_PER_PROCESS, _cores())
     if processes < 2 or any(isinstance(job, str) and job.startswith("-") for job in jobs):
         return [outcome for job in jobs for outcome in run(job)]
-    import multiprocessing
-    import signal
+    from gpulayout.cli.processes import forked_map
 
-    ignore_ctrl_c = (signal.SIGINT, signal.SIG_IGN)
-    with multiprocessing.get_context("fork").Pool(processes, signal.signal, ignore_ctrl_c) as pool:
-        return [outcome for outcomes in pool.imap(run, jobs, 25) for outcome in outcomes]
+    return [outcome for outcomes in forked_map(run, jobs, processes) for outcome in outcomes]
 
 
 def exit_status(outcomes: Sequence[Outcome[T]]) -> int:
