@@ -50,6 +50,12 @@ CBUFFER = SCALAR._replace(
 )
 STRUCTURED = SCALAR._replace(source="HLSL, structured buffer packing")
 
+# The ends of the names of capabilities and GLSL extensions, by the scalar size that they allow.
+_NARROW = (
+    (1, ("8BitAccess", "PushConstant8", "_8bit_storage")),
+    (2, ("16BitAccess", "PushConstant16", "_16bit_storage")),
+)
+
 
 def vulkan_demands(kind: str, target: Target) -> Demands:
     if target.workgroup_scalar_block_layout if kind == "workgroup" else target.scalar_block_layout:
@@ -81,9 +87,11 @@ class Alignments:
         """Unrelaxed: a vector's relaxed alignment never reaches the struct or array around it."""
         if isinstance(layout, ScalarLayout):
             return SCALAR_BYTES[layout.scalar]
-        if vector := as_vector(layout):
-            return self._vector(*vector)
+        if isinstance(layout, VectorLayout):
+            return self._vector(layout.scalar, layout.length)
         if isinstance(layout, MatrixLayout):
+            if vector := as_vector(layout):
+                return self._vector(*vector)
             length = 1 if layout.row_major is None else layout.vector_length
             return max(self._vector(layout.scalar, length), self._least)
         if isinstance(layout, ArrayLayout):
@@ -101,8 +109,5 @@ class Alignments:
 
 def smallest_scalar(extensions: frozenset[str]) -> int:
     """The bytes of the smallest scalar that a module's capabilities let a buffer hold."""
-    for bits in (8, 16):
-        marks = (f"{bits}BitAccess", f"PushConstant{bits}", f"_{bits}bit_storage")
-        if any(name.endswith(marks) for name in extensions):
-            return bits // 8
-    return 4
+    widths = [size for name in extensions for size, marks in _NARROW if name.endswith(marks)]
+    return min(widths, default=4)

@@ -16,6 +16,7 @@ from gpulayout.model.layouts import (
     MatrixLayout,
     ScalarLayout,
     StructLayout,
+    VectorLayout,
     round_up,
 )
 from gpulayout.model.types import SCALAR_BYTES
@@ -59,6 +60,9 @@ class OffsetChecker:
 
     def _inside(self, layout: Layout, path: str, start: int, owner: _Owner) -> None:
         """`start` counts from the block. One element stands for all that share a place in a row."""
+        if isinstance(layout, StructLayout):
+            self._struct_once(layout, path, start)
+            return
         places = {start % ROW: (path, start)}
         level = 0
         while isinstance(layout, ArrayLayout):
@@ -119,10 +123,14 @@ class OffsetChecker:
         free = 0
         furthest: Field | None = None
         for number, member in enumerate(members):
-            layout, offset = member.layout, member.start
+            layout, offset = member.layout, member.offset or 0
             if isinstance(layout, ScalarLayout):
                 vector = None
                 size = align = SCALAR_BYTES[layout.scalar]
+            elif relaxed and isinstance(layout, VectorLayout):
+                vector = layout.scalar, layout.length
+                align = SCALAR_BYTES[layout.scalar]
+                size = align * layout.length
             else:
                 vector = as_vector(layout)
                 size = layout.end

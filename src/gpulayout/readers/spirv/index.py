@@ -130,6 +130,8 @@ class ModuleIndex:
 
     def line(self, at: int) -> Position | None:
         """The place in the source that an OpLine gives to a declaration."""
+        if not self._lines:
+            return None
         code = self.code
         before = bisect(self._lines, at)
         if not before or code.opcode(self._lines[before - 1]) == Op.NoLine:

@@ -7,7 +7,6 @@ under which the offsets and strides are legal.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import TypeAlias
 
 from gpulayout import limits
@@ -47,6 +46,8 @@ _Built: TypeAlias = tuple[Layout, int, int]
 # The majorness and the matrix stride that a member hands down through its arrays.
 _MatrixForm: TypeAlias = tuple[bool | None, int | None]
 _NO_FORM: _MatrixForm = (None, None)
+_NUMBERS = (Op.TypeFloat, Op.TypeVector, Op.TypeInt)
+_KNOWN_NUMBERS: dict[tuple[object, ...], _Built] = {}
 
 
 class _MisfitError(Exception):
@@ -106,7 +107,9 @@ class _Builder:
         if found is None:
             opcode, operands = self._index.type(type_id)
             try:
-                if opcode == Op.TypeStruct and form != _NO_FORM:
+                if opcode in _NUMBERS:
+                    found = self._number(type_id, opcode, operands)
+                elif opcode == Op.TypeStruct and form != _NO_FORM:
                     found = self._get(type_id, _NO_FORM, depth)
                 elif opcode == Op.TypeStruct:
                     found = self._struct(type_id, operands, nested_depth(depth))
@@ -121,6 +124,21 @@ class _Builder:
         if isinstance(found, tuple):
             return found
         raise found.with_traceback(None)
+
+    def _number(self, type_id: int, opcode: int, operands: Sequence[int]) -> _Built:
+        """The same few scalars and vectors recur in every module, so their words are the key."""
+        length = None
+        if opcode == Op.TypeVector:
+            length = operands[1]
+            opcode, operands = self._index.type(operands[0])
+        key = (self._rules, length, opcode, *operands)
+        built = _KNOWN_NUMBERS.get(key)
+        if built is None:
+            leaf = self._leaf(type_id, _NO_FORM)
+            built = leaf, leaf.size, leaf.size
+            if len(_KNOWN_NUMBERS) < 1024:
+                _KNOWN_NUMBERS[key] = built
+        return built
 
     def _leaf(self, type_id: int, form: _MatrixForm) -> Layout:
         type_ = self._types.get(type_id)
@@ -196,10 +214,13 @@ class _Builder:
         for number, name in enumerate(index.member_names(type_id, len(member_types))):
             found = index.member_decorations(type_id, number)
             offset = found.get(Decoration.Offset)
+            form = _NO_FORM
             try:
-                if Decoration.OffsetIdEXT in found:
-                    offset = self._by_id(found, Decoration.OffsetIdEXT, offset, "the offset")
-                layout, reserved, least = self._get(member_types[number], _form(found), depth)
+                if offset is None or len(found) > 1:
+                    form = _form(found)
+                    if Decoration.OffsetIdEXT in found:
+                        offset = self._by_id(found, Decoration.OffsetIdEXT, offset, "the offset")
+                layout, reserved, least = self._get(member_types[number], form, depth)
             except LayoutError as error:
                 raise error.inside(name) from None
             if self._checks and (offset is None or offset % layout.align):
@@ -242,9 +263,7 @@ class _LeastBuilder(_Builder):
         return super()._by_id(found, key, literal, what)
 
 
-@lru_cache(maxsize=256)
 def _number_layout(rules: Rules, type_: Scalar | Vector) -> Layout:
-    """The same few recur in every module."""
     scalar = rules.stored_scalar(type_.scalar)
     if isinstance(type_, Scalar):
         return ScalarLayout(scalar, *rules.vector(scalar, 1))
@@ -252,7 +271,5 @@ def _number_layout(rules: Rules, type_: Scalar | Vector) -> Layout:
 
 
 def _form(found: Decorations) -> _MatrixForm:
-    if len(found) == 1 and Decoration.Offset in found:
-        return _NO_FORM
     row_major, column_major = Decoration.RowMajor in found, Decoration.ColMajor in found
     return None if row_major == column_major else row_major, found.get(Decoration.MatrixStride)
