@@ -33,3 +33,7 @@ MAX_TOKENS = 5_000_000
 
 # Brackets and operators inside one another, counting those of the constants that they name.
 MAX_EXPRESSION_DEPTH = 100
+
+# HLSL templates that use other templates, and the tokens read again for all their instances.
+MAX_TEMPLATE_DEPTH = 32
+MAX_TEMPLATE_TOKENS = 1_000_000

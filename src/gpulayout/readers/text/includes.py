@@ -51,6 +51,8 @@ class Includes:
                 return Source.open(_tidy(path), position)
         searched = ", ".join(str(folder) or "." for folder in folders)
         hint = f"looked in {searched}; add its folder with -I"
+        if other := next(filter(None, (_in_other_case(folder, name) for folder in folders)), None):
+            hint = f"{other} differs only in letter case, which matters on this file system"
         message = f"cannot find the included file {name}"
         raise ReadError(message, position, hint=hint, code="include-not-found")
 
@@ -62,6 +64,17 @@ class Includes:
         message = "the includes form a cycle: " + " -> ".join([*self.open_files[start:], name])
         hint = "add an include guard or #pragma once"
         return ReadError(message, position, hint=hint, code="include-cycle")
+
+
+def _in_other_case(folder: str, name: str) -> str | None:
+    """The file that Windows would have opened."""
+    for part in name.replace("\\", "/").split("/"):
+        try:
+            spellings = {entry.casefold(): entry for entry in os.listdir(folder or ".")}
+        except (OSError, ValueError):
+            return None
+        folder = os.path.join(folder, spellings.get(part.casefold(), part))
+    return folder if os.path.isfile(folder) else None
 
 
 def _identity(name: str) -> str:

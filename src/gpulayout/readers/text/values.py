@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
-from gpulayout.errors import ReadError
+from gpulayout.errors import ReadError, UsageError
 from gpulayout.model.types import Array, Matrix, Scalar, Struct, Type, Vector
 
 Number: TypeAlias = int | float | bool
@@ -242,3 +242,14 @@ def element(value: Value, index: int) -> Value:
         raise not_constant(f"this value has no element {index}")
     part: Value = value.data[index]
     return part
+
+
+def exactly(scalar: str, given: Number, name: str) -> Value:
+    """The value that a caller gives a specialization constant, which must fit its type."""
+    if scalar[0] == "f" and abs(given) < 2**1000:
+        return number(scalar, given)
+    if isinstance(given, int) or given.is_integer():
+        value = number(scalar if scalar[0] != "f" else "i64", given)
+        if value.data == given:
+            return value
+    raise UsageError(f"{name} is a constant of type {scalar}, which cannot be {given!r}")

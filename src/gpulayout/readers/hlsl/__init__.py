@@ -1,0 +1,94 @@
+"""Reads HLSL as DXC does, for Direct3D or for Vulkan."""
+
+from collections.abc import Iterator
+
+from gpulayout.errors import GpuLayoutError, LimitError, ReadError, UsageError
+from gpulayout.model.findings import Finding
+from gpulayout.model.modules import Module, SpecConstant
+from gpulayout.model.types import Scalar
+from gpulayout.readers.hlsl.blocks import BlockBuilder
+from gpulayout.readers.hlsl.members import Variable
+from gpulayout.readers.hlsl.parser import Parser
+from gpulayout.readers.hlsl.scope import Unfolded
+from gpulayout.readers.hlsl.target import assumptions, make_preprocessor
+from gpulayout.readers.source import ReadOptions, Source
+from gpulayout.readers.text.values import exactly
+
+
+def read(source: Source, options: ReadOptions) -> Module:
+    try:
+        return _read(source, options)
+    except RecursionError:
+        # Structs, templates and brackets each have a limit, but can be piled on one another.
+        raise LimitError("declarations are nested too deeply") from None
+
+
+def _read(source: Source, options: ReadOptions) -> Module:
+    preprocessor = make_preprocessor(options)
+    parser = Parser(preprocessor.run(source), options)
+    parser.run()
+    builder = BlockBuilder(parser, options.rules or "d3d")
+    builder.build()
+    findings = builder.findings
+    findings += [*_unusable_structs(parser, findings), *_surprises(parser)]
+    findings += assumptions(preprocessor, parser.cursor, parser.ignored_attribute)
+    spec_constants = []
+    for variable in parser.spec_constants:
+        try:
+            spec_constants.append(_spec_constant(parser, variable, options))
+        except UsageError:
+            raise
+        except GpuLayoutError as error:
+            position = parser.cursor.position(variable.place)
+            findings.append(Finding.from_error(error, position)._replace(severity="warning"))
+    return Module(
+        source.name,
+        "hlsl",
+        tuple(builder.blocks),
+        tuple(builder.resources),
+        tuple(findings),
+        types={block.name: block.layout for block in builder.blocks if block.kind == "reference"},
+        structs={name: type_.data for name, type_ in parser.structs.items() if type_.data},
+        entry_points=tuple(parser.entry_points),
+        spec_constants=tuple(spec_constants),
+        target="vulkan" if parser.vulkan else "d3d",
+    )
+
+
+def _spec_constant(parser: Parser, variable: Variable, options: ReadOptions) -> SpecConstant:
+    name, data = variable.name, variable.type.checked().data
+    spec_id = parser.constants.arguments(variable.attributes["vk::constant_id"], variable.scope)[0]
+    if not isinstance(data, Scalar) or variable.initializer is None:
+        raise ReadError(f"{name} needs a scalar type and a default value", code="bad-qualifier")
+    default = parser.constants.settle(Unfolded(data, variable.initializer, variable.scope))
+    if isinstance(default, GpuLayoutError):
+        raise default
+    given = {options.spec[key] for key in (spec_id, name) if key in options.spec}
+    if len(given) > 1:
+        raise UsageError(f"{name} is constant {spec_id}, and is given two values")
+    value = exactly(data.scalar, given.pop(), name) if given else default
+    return SpecConstant(spec_id, name, data.scalar, default.data, value.data)
+
+
+def _unusable_structs(parser: Parser, findings: list[Finding]) -> Iterator[Finding]:
+    """Say why a struct has no layout, unless a block that uses it already has."""
+    reported = {finding.position for finding in findings}
+    for name, type_ in parser.structs.items():
+        if type_.error and type_.error.position not in reported:
+            reported.add(type_.error.position)
+            yield Finding.from_error(type_.error, block=name)._replace(severity="warning")
+
+
+def _surprises(parser: Parser) -> Iterator[Finding]:
+    position, types = parser.cursor.position, parser.types
+    if types.needs_16_bits is not None and types.widened is not None:
+        message = (
+            f"this type is read as 32 bits, but the 16-bit type at {position(types.needs_16_bits)}"
+            " compiles only with -enable-16bit-types, which makes it 16"
+        )
+        hint = "give --enable-16bit-types, or enable_16bit_types=True in Python"
+        yield Finding("warning", "16-bit-types-needed", message, position(types.widened), hint=hint)
+    for place, name in parser.not_widths.items():
+        message = f"DXC takes {name} as a semantic here, not as the width of a bitfield"
+        hint = f"for a bitfield, write ({name})"
+        yield Finding("warning", "semantic-not-width", message, position(place), hint=hint)

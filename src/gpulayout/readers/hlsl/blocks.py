@@ -1,0 +1,200 @@
+"""Turns what the parser found into blocks and resources."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gpulayout import limits
+from gpulayout.errors import GpuLayoutError, LayoutError, LimitError
+from gpulayout.model.findings import Finding
+from gpulayout.model.modules import BlockInfo, BlockKind, Dimensions, Resource
+from gpulayout.model.types import Array, Struct, Type
+from gpulayout.readers.hlsl.doubts import doubts_about_matrices, doubts_about_packoffset
+from gpulayout.readers.hlsl.members import Variable
+from gpulayout.readers.hlsl.parser import Buffer, Parser
+from gpulayout.readers.hlsl.scope import Binding, HlslType
+from gpulayout.rules import Placers, RuleChoice
+
+_KINDS: dict[str, BlockKind] = {
+    "vk::push_constant": "push_constant",
+    "vk::shader_record_ext": "shader_record",
+    "vk::shader_record_nv": "shader_record",
+}
+
+
+class BlockBuilder:
+    def __init__(self, parser: Parser, choice: RuleChoice) -> None:
+        self._parser = parser
+        self._placers = Placers(choice)
+        self.blocks: list[BlockInfo] = []
+        self.resources: list[Resource] = []
+        self.findings: list[Finding] = []
+        self._parts_seen = 0
+        self._narrow_matrices: dict[int, str | None] = {}
+
+    def build(self) -> None:
+        parser = self._parser
+        declared = list(parser.declared)
+        loose = None
+        if parser.globals:
+            first = parser.globals[0]
+            header = Variable("$Globals", first.place, HlslType(), first.scope, {})
+            loose = Buffer(header, "b", parser.globals)
+            later = (index for index, item in enumerate(declared) if _place(item) > first.place)
+            declared.insert(next(later, len(declared)), loose)
+        for item in declared:
+            if isinstance(item, Buffer):
+                with self._spoiling(item.header.name, item.header.place):
+                    self._buffer(item, item is loose)
+            else:
+                with self._spoiling(item.name, item.place):
+                    self._variable(item)
+        for name, type_ in parser.types.pointees.items():
+            with self._spoiling(name, 0):
+                self._pointee(name, type_)
+
+    @contextmanager
+    def _spoiling(self, name: str, place: int) -> Iterator[None]:
+        try:
+            yield
+        except GpuLayoutError as error:
+            position = self._parser.cursor.position(place)
+            self.findings.append(Finding.from_error(error, position, name))
+
+    def _buffer(self, buffer: Buffer, loose: bool) -> None:
+        header = buffer.header
+        header.type.checked()
+        if members := self._parser.members.of_buffer(buffer.members, loose):
+            position = self._parser.cursor.position(header.place)
+            struct = Struct(header.name, members, interface=True, position=position)
+            block = self._add(header, header.name, struct, Binding(buffer.register_class))
+            if not loose:
+                self.findings += doubts_about_packoffset(block, buffer.members, self._parser.vulkan)
+
+    def _variable(self, variable: Variable) -> None:
+        type_ = variable.type.checked()
+        if variable.groupshared:
+            self._unbound(variable.name, "workgroup", self._plain(type_), variable.place)
+        elif type_.is_bound:
+            self._bound(variable, variable.name, type_, ())
+        else:
+            self._bound(variable, variable.name, HlslType(binding=Binding("b", None, type_)), ())
+
+    def _bound(self, variable: Variable, name: str, type_: HlslType, outer: Dimensions) -> None:
+        self._parts_seen += bool(type_ is not variable.type)
+        if self._parts_seen > limits.MAX_OUTPUT_NODES:
+            what = "structs hold too many resources"
+            raise LimitError.past("MAX_OUTPUT_NODES", limits.MAX_OUTPUT_NODES, what)
+        dimensions, binding = outer + type_.dimensions, type_.binding
+        if binding is None:
+            # A register on a struct is only where the compiler starts to count.
+            variable = variable._replace(registers=(), attributes={})
+            for member, inner in type_.bound_members:
+                self._bound(variable, f"{name}.{member}", inner, dimensions)
+        elif binding.handle:
+            position = self._parser.cursor.position(variable.place)
+            self.resources.append(
+                Resource(
+                    name,
+                    binding.handle,
+                    *self._slot(variable),
+                    dimensions,
+                    self._format(variable),
+                    binding.access,
+                    position,
+                    binding.register_class,
+                )
+            )
+        elif binding.content and binding.structured:
+            self._add(variable, name, Array(self._plain(binding.content)), binding, dimensions)
+        elif content := binding.content:
+            # The block has its struct's name, so its errors are listed under that.
+            with self._spoiling(content.scope.name if content.scope else name, variable.place):
+                struct = self._parser.members.data_of(variable, content)
+                if not isinstance(struct, Struct):
+                    raise LayoutError("this kind of buffer must hold a struct", code="bad-type")
+                self._add(variable, struct.name, struct, binding, dimensions, name)
+
+    def _plain(self, type_: HlslType) -> Type:
+        if type_.checked().data is None or type_.is_bound:
+            raise LayoutError("it holds resources, which have no bytes", code="bad-type")
+        assert type_.data is not None
+        return type_.data
+
+    def _add(
+        self,
+        variable: Variable,
+        name: str,
+        type_: Type,
+        binding: Binding,
+        dimensions: Dimensions = (),
+        instance: str | None = None,
+    ) -> BlockInfo:
+        tbuffer = binding.register_class == "t" and not binding.structured
+        kind: BlockKind = "storage" if binding.structured else "uniform"
+        if self._parser.vulkan and not binding.structured:
+            kinds = (_KINDS[name] for name in variable.attributes if name in _KINDS)
+            kind = next(kinds, "storage" if tbuffer else "uniform")
+        placer = self._placers.of(kind, tbuffer)
+        has_slot = kind in ("uniform", "storage")
+        set_, number = self._slot(variable) if has_slot else (None, None)
+        block = BlockInfo(
+            name,
+            kind,
+            placer.lay_out_block(type_),
+            instance,
+            set_,
+            number,
+            dimensions,
+            binding.access,
+            type_,
+            placer.rules.name,
+            position=self._parser.cursor.position(variable.place),
+            register_class=binding.register_class if has_slot else None,
+        )
+        self.blocks.append(block)
+        self.findings += doubts_about_matrices(block, self._narrow_matrices)
+        return block
+
+    def _unbound(self, name: str, kind: BlockKind, type_: Type, place: int | None) -> None:
+        if kind == "workgroup" and isinstance(type_, Array) and type_.length is None:
+            raise LayoutError("this array has no length", code="bad-type")
+        placer = self._placers.of(kind)
+        self.blocks.append(
+            BlockInfo(
+                name,
+                kind,
+                placer.lay_out_block(type_),
+                type=type_,
+                rules=placer.rules.name,
+                driver_chosen=kind == "workgroup",
+                position=None if place is None else self._parser.cursor.position(place),
+            )
+        )
+
+    def _pointee(self, name: str, type_: Type | None) -> None:
+        if type_ is None:
+            if name not in self._parser.structs:
+                raise LayoutError("a pointer leads to it, but its members are never declared")
+            type_ = self._plain(self._parser.structs[name])
+        self._unbound(name, "reference", type_, None)
+
+    def _slot(self, variable: Variable) -> tuple[int, int | None]:
+        """The set or space, and the binding or register. None: the compiler picks one."""
+        parser = self._parser
+        if parser.vulkan and (index := variable.attributes.get("vk::binding")):
+            binding, set_ = [*parser.constants.arguments(index, variable.scope), 0][:2]
+            return set_, binding
+        for register in variable.registers:
+            if not register.profile:
+                return register.space or 0, register.number
+        return 0, None
+
+    def _format(self, variable: Variable) -> str | None:
+        index = variable.attributes.get("vk::image_format") if self._parser.vulkan else None
+        return self._parser.cursor.texts[index + 1].strip('"').lower() if index else None
+
+
+def _place(item: Buffer | Variable) -> int:
+    return item.header.place if isinstance(item, Buffer) else item.place

@@ -1,0 +1,138 @@
+"""What HLSL's names mean: types, templates and constants, in namespaces and structs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias, TypeVar
+
+from gpulayout.errors import GpuLayoutError
+from gpulayout.model.modules import AccessMode, Dimensions
+from gpulayout.model.types import Opaque, Type
+from gpulayout.readers.text.values import Value
+
+_Meaning = TypeVar("_Meaning")
+
+
+class Binding(NamedTuple):
+    """What is bound to a register: a handle, or else a buffer that holds `content`."""
+
+    register_class: str
+    handle: Opaque | None = None
+    content: HlslType | None = None
+    structured: bool = False
+
+    @property
+    def access(self) -> AccessMode:
+        return "read_write" if self.register_class == "u" else "read_only"
+
+
+class HlslType(NamedTuple):
+    """A type may hold data, bindings, both (a struct) or neither (a string or a state object).
+
+    One that is not understood holds its `error`, which matters only if a buffer uses it.
+    """
+
+    data: Type | None = None
+    binding: Binding | None = None
+    # A struct's members that hold bindings.
+    bound_members: tuple[tuple[str, HlslType], ...] = ()
+    # The lengths of an array of what holds bindings.
+    dimensions: Dimensions = ()
+    min_precision: bool = False
+    error: GpuLayoutError | None = None
+    # The names inside a struct or an enum.
+    scope: Scope | None = None
+
+    @property
+    def is_bound(self) -> bool:
+        return bool(self.binding or self.bound_members)
+
+    def checked(self) -> HlslType:
+        if self.error:
+            raise self.error.with_traceback(None)
+        return self
+
+
+class Template:
+    """Its tokens are read again for each list of arguments. `start` follows its `<`."""
+
+    def __init__(self, name: str, start: int, scope: Scope) -> None:
+        self.name = name
+        self.start = start
+        self.scope = scope
+        self.specialized = False
+        self.instances: dict[str, HlslType] = {}
+
+
+class Unfolded(NamedTuple):
+    """A constant whose value has not been needed yet."""
+
+    type: Type
+    initializer: int
+    scope: Scope
+
+
+Constant: TypeAlias = Value | Unfolded | GpuLayoutError
+
+
+class Scope:
+    """Types and values are kept apart, since a variable often takes the name of its type."""
+
+    __slots__ = ("depth", "name", "parent", "semantics", "types", "used", "values")
+
+    def __init__(self, name: str = "", parent: Scope | None = None) -> None:
+        self.name = name
+        self.parent = parent
+        self.types: dict[str, HlslType | Template | Scope] = {}
+        self.values: dict[str, Constant] = {}
+        # Bases, and the namespaces of `using namespace`.
+        self.used: dict[Scope, None] = {}
+        self.semantics: list[str] = []
+        self.depth = 0  # of inheritance
+
+    def qualify(self, name: str) -> str:
+        return f"{self.name}::{name}" if self.name else name
+
+    def find_type(self, path: Sequence[str]) -> HlslType | Template | Scope | None:
+        return self._find(path, lambda scope: scope.types)
+
+    def find_value(self, path: Sequence[str]) -> Constant | None:
+        return self._find(path, lambda scope: scope.values)
+
+    def outward(self) -> Iterator[Scope]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+    def _find(
+        self, path: Sequence[str], table: Callable[[Scope], dict[str, _Meaning]]
+    ) -> _Meaning | None:
+        """A path that starts with "" starts at the top."""
+        if len(path) == 1:
+            for scope in self.outward():
+                if (found := scope._own(path[0], table)) is not None:
+                    return found
+            return None
+        owner = inside(self.find_type(path[:1])) if path[0] else [*self.outward()][-1]
+        for name in path[1:-1]:
+            owner = owner and inside(owner._own(name, lambda scope: scope.types))
+        return owner._own(path[-1], table) if owner else None
+
+    def _own(self, name: str, table: Callable[[Scope], dict[str, _Meaning]]) -> _Meaning | None:
+        found = table(self).get(name)
+        if found is not None or not self.used:
+            return found
+        reached, seen = [*self.used], {self, *self.used}
+        for scope in reached:
+            if name in table(scope):
+                return table(scope)[name]
+            reached += [other for other in scope.used if other not in seen]
+            seen.update(scope.used)
+        return None
+
+
+def inside(meaning: HlslType | Template | Scope | None) -> Scope | None:
+    if isinstance(meaning, HlslType):
+        return meaning.scope
+    return meaning if isinstance(meaning, Scope) else None

@@ -1,0 +1,41 @@
+"""Tells entry points from other functions. The compiler's command line has the last word."""
+
+from gpulayout.readers.hlsl.scope import HlslType
+from gpulayout.readers.hlsl.syntax import Attributes
+from gpulayout.readers.text.cursor import Cursor
+
+_NAMED = {
+    "vertex": "vertex", "pixel": "fragment", "compute": "compute", "geometry": "geometry",
+    "hull": "tessellation_control", "domain": "tessellation_evaluation", "mesh": "mesh",
+    "amplification": "task", "raygeneration": "ray_generation", "intersection": "intersection",
+    "anyhit": "any_hit", "closesthit": "closest_hit", "miss": "miss", "callable": "callable",
+}  # fmt: skip
+# The first of these attributes that a function has tells its stage.
+_IMPLIED = {
+    "patchconstantfunc": "tessellation_control",
+    "domain": "tessellation_evaluation",
+    "maxvertexcount": "geometry",
+    "outputtopology": "mesh",
+    "numthreads": "compute",
+}
+
+
+def find_stage(cursor: Cursor, start: int, result: HlslType, attributes: Attributes) -> str | None:
+    """For the function whose name is at `start`, and which the cursor has just passed."""
+    texts = cursor.texts
+    if "shader" in attributes:
+        return _NAMED.get(texts[attributes["shader"] + 1].strip('"'))
+    for attribute, stage in _IMPLIED.items():
+        if attribute in attributes:
+            return "task" if "DispatchMesh" in texts[start : cursor.index] else stage
+    body = texts.index("{", start)
+    semantics = [texts[body - 1]] if texts[body - 2] == ":" else []
+    # A helper may return the struct that the entry point does.
+    if result.scope and "main" in texts[start].lower():
+        semantics += result.scope.semantics
+    for semantic in map(str.lower, semantics):
+        if semantic.startswith(("sv_target", "sv_depth")):
+            return "fragment"
+        if semantic == "sv_position":
+            return "vertex"
+    return None
