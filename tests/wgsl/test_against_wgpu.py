@@ -31,12 +31,12 @@ def random_type(seed, depth, runtime_array=False):
     rng = random.Random(seed)
     types = RandomTypes(rng, SCALARS + ("f16",) * (seed % 3), row_major=False)
     type_ = types.block(depth, runtime_array) if seed % 5 else types.type(depth)
-    return with_attributes(type_, rng, share=0.2 * (seed % 2))
+    return with_attributes(type_, rng, share=0.4 * (seed % 2))
 
 
 def test_a_shader_reads_each_member_where_we_say_or_we_warn(cases):
     device, warned = wgpu_device("shader-f16"), 0
-    for seed in range(cases(60)):
+    for seed in range(cases(150)):
         type_ = random_type(seed, 3, runtime_array=seed % 4 == 1)
         source, paths = declare(type_, "storage"), list(scalar_paths(type_))
         shader = gpulayout.parse(source, "wgsl")
@@ -83,7 +83,7 @@ def test_wgpu_binds_the_minimum_size_and_no_less(cases):
         least = gpulayout.parse(declared, "wgsl").blocks["data"].min_binding_size
         assert run_probe(device, source, 1, bytes(least)) == [0]
         if least > 4:
-            with pytest.raises(wgpu.GPUValidationError, match="(?i)size|expects"):
+            with pytest.raises(wgpu.GPUValidationError, match=r"(?i)size|expects"):
                 run_probe(device, source, 1, bytes(least - 4))
 
 
@@ -93,7 +93,8 @@ EXPRESSIONS = [
     "u32(16777217.0) - 16777210", "vec3(1, 2, 3).z", "vec4u(vec2(5, 6), 7, 8).wy[1]",
     "array(3, 4, 5)[1]", "countOneBits(255u)", "firstLeadingBit(64u)", "max(3, 5u)",
     "u32(pow(2.0, 5.0))", "select(2, 9, 3 < 4)", "~0u >> 29", "u32(ceil(10.0 / 4))",
-    "u32(vec2f(1.5).y * 4)", "clamp(99, 1, 12)", "countLeadingZeros(1u)", "dot(vec2(2, 3), vec2(4, 5))",
+    "u32(vec2f(1.5).y * 4)", "clamp(99, 1, 12)", "countLeadingZeros(1u)",
+    "dot(vec2(2, 3), vec2(4, 5))",
 ]  # fmt: skip
 
 

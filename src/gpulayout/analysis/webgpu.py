@@ -92,7 +92,7 @@ def _variable_faults(block: BlockInfo, module: Module) -> Iterator[Finding]:
         message = "a struct that ends in a runtime array cannot be inside another"
         hint = "make the array the last member of the buffer's own struct"
         fault = _fault("misplaced-runtime-array", message, hint, _VARIABLES, offset=tail.offset)
-        yield fault._replace(path=tail.path, position=tail.field and tail.field.position)
+        yield fault._replace(path=tail.path, position=tail.field.position if tail.field else None)
 
 
 def _misplaced(block: BlockInfo, wgpu: WgpuOffsets) -> Iterator[Finding]:

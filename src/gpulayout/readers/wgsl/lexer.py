@@ -18,6 +18,11 @@ class WgslCursor(Cursor):
     def unexpected(self, wanted: str) -> ReadError:
         return self.directive() or super().unexpected(wanted)
 
+    def placeholder(self) -> ReadError | None:
+        if error := super().placeholder():
+            error.hint = "fill in the template first"
+        return error
+
     def directive(self) -> ReadError | None:
         """The error for a line that one of WGSL's preprocessors should have taken."""
         if self.peek() == "#":

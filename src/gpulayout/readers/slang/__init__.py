@@ -1,0 +1,75 @@
+"""Reads Slang: compiles it for Vulkan, and reads the SPIR-V back in the terms of the source."""
+
+from collections.abc import Iterator
+
+from gpulayout.errors import LimitError, Position
+from gpulayout.model.findings import Finding
+from gpulayout.model.modules import EntryPoint, Module
+from gpulayout.readers import spirv
+from gpulayout.readers.slang.blocks import Blocks
+from gpulayout.readers.slang.parameters import Parameter, parameters
+from gpulayout.readers.source import ReadOptions, Source
+from gpulayout.toolchains.slang import compile_slang
+
+# The library's default is row-major, and slangc's is column-major.
+_ARGUMENTS = ("-target", "spirv", "-O0", "-matrix-layout-column-major")
+
+_USING_ENTRY_POINT = """
+void gpulayout_use<T>(T value) {{ spirv_asm {{ OpDecorate $value RelaxedPrecision }}; }}
+[shader("compute")] [numthreads(1, 1, 1)] void gpulayout_use_all() {{ {} }}
+"""
+
+
+def read(source: Source, options: ReadOptions) -> Module:
+    try:
+        return _read(source, options)
+    except RecursionError:
+        raise LimitError("types are nested too deeply") from None
+
+
+def _read(source: Source, options: ReadOptions) -> Module:
+    path, text = source.name, source.text()
+    arguments = [*_ARGUMENTS, *(f"-D{name}={value}" for name, value in options.defines.items())]
+    arguments += [word for folder in options.include_dirs for word in ("-I", folder)]
+    output = compile_slang(path, text, [*arguments, "-preserve-params"])
+    if output.reflection is None:
+        raise output.error(path)
+    declared = parameters(output.reflection)
+    code = output.code
+    if not code and declared:
+        attempts = (compile_slang(path, each, arguments) for each in _other_texts(text, declared))
+        code = next((attempt.code for attempt in attempts if attempt.code), b"")
+    compiled = spirv.read(Source(path, code), options) if code else Module(path, "slang")
+    found = Blocks(compiled, declared)
+    if found.missing and not code:
+        raise output.error(path)
+    findings = [each for each in compiled.findings if each.code != "matrices-flipped"]
+    findings += found.findings + [_left_out(parameter) for parameter in found.missing]
+    return compiled._replace(
+        language="slang",
+        blocks=tuple(found.blocks),
+        resources=tuple(found.resources),
+        findings=tuple(finding._replace(position=Position(path)) for finding in findings),
+        types=found.types,
+        entry_points=tuple(
+            EntryPoint(entry["name"], entry.get("stage", "compute"))
+            for entry in output.reflection.get("entryPoints", [])
+        ),
+        target="vulkan",
+    )
+
+
+def _other_texts(text: str, declared: list[Parameter]) -> Iterator[str]:
+    """Slang cannot keep some unused parameters, such as a ByteAddressBuffer, on request.
+
+    An entry point that reads all the others keeps them. Failing that, the used ones remain.
+    """
+    uses = " ".join(f"gpulayout_use({each.use});" for each in declared if each.use)
+    yield text + _USING_ENTRY_POINT.format(uses)
+    yield text
+
+
+def _left_out(parameter: Parameter) -> Finding:
+    message = "Slang leaves this buffer out of its SPIR-V, so its offsets are not known"
+    hint = "use it in an entry point"
+    return Finding("error", "not-compiled", message, block=parameter.name, hint=hint)

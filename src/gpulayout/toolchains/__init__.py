@@ -1,0 +1,1 @@
+"""What runs a compiler that the user has installed."""
