@@ -201,8 +201,6 @@ def test_member_names_become_distinct_and_blocks_keep_theirs():
     first, other = read(assembly(names + block("B", *members) + second)).blocks
     assert list(offsets(first.layout)) == ["x", "_m1", "_m2_2", "_m2", "größe"]
     assert (first.name, other.name) == ("B", "B")
-    assert first.name.startswith("B_")
-    assert other.name.startswith("B_")
 
 
 def test_a_stripped_module_keeps_its_offsets():
