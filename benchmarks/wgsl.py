@@ -33,7 +33,7 @@ def members(lines):
 
 def cpu_seconds(text):
     times = []
-    for _ in range(3):
+    for _ in range(5):
         start = time.process_time()
         assert not gpulayout.parse(text, "wgsl").findings
         times.append(time.process_time() - start)

@@ -38,6 +38,7 @@ _SHAPES = {
     "1d": ("1d", False), "2d": ("2d", False), "2d_array": ("2d", True), "3d": ("3d", False),
     "cube": ("cube", False), "cube_array": ("cube", True), "1d_array": ("1d", True),
 }  # fmt: skip
+_SCALARS = ("bool", "i32", "u32", "f32", "f16", *EXTENSION_SCALARS)
 _FLOATS = {"f": "f32", "h": "f16"}
 
 # Each takes the scalar that a read returns.
@@ -75,7 +76,7 @@ _HANDLES = {
 
 # The names that are types with no template list.
 PLAIN: dict[str, AnyType] = {
-    **{name: Scalar(name) for name in ("bool", "i32", "u32", "f32", "f16", *EXTENSION_SCALARS)},
+    **{name: Scalar(name) for name in _SCALARS},
     **{
         name + suffix: Vector(scalar, length)
         for name, length in VECTORS.items()
@@ -87,6 +88,15 @@ PLAIN: dict[str, AnyType] = {
         for suffix, scalar in _FLOATS.items()
     },
     **{name: Handle(opaque) for name, opaque in _HANDLES.items()},
+}
+# By the name and its one template argument.
+SHAPED: dict[tuple[str, str], Type] = {
+    (name, scalar): Vector(scalar, VECTORS[name])
+    if name in VECTORS
+    else Matrix(scalar, *MATRICES[name])
+    for name in (*VECTORS, *MATRICES)
+    for scalar in _SCALARS
+    if name in VECTORS or scalar[0] == "f"
 }
 POINTER = Opaque("pointer")
 GENERATORS = frozenset(

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from gpulayout.errors import GpuLayoutError, Position, ReadError, name_hint
 from gpulayout.model.paths import swizzle_lanes
-from gpulayout.model.types import Array, Matrix, Scalar, Type, Vector
+from gpulayout.model.types import Array, Scalar, Type, Vector
 from gpulayout.readers.wgsl import builtin_types as builtin
 from gpulayout.readers.wgsl import constructors, functions, values
 from gpulayout.readers.wgsl.builtin_types import AnyType, BindingArray, Handle, OverrideArray
@@ -49,6 +49,14 @@ class Evaluator:
             return meaning
         if not node.operands and name in builtin.PLAIN:
             return builtin.PLAIN[name]
+        if len(node.operands) == 1:
+            inner = self.type(node.operands[0]) if (name, "f32") in builtin.SHAPED else None
+            if (
+                isinstance(inner, Scalar)
+                and not inner.atomic
+                and (shaped := builtin.SHAPED.get((name, inner.scalar)))
+            ):
+                return shaped
         if name not in builtin.GENERATORS and name not in builtin.PLAIN:
             raise self._unknown(node, "type")
         try:
@@ -152,14 +160,11 @@ class Evaluator:
             return Handle(builtin.POINTER)
         if name in ("acceleration_structure", "buffer"):
             return builtin.PLAIN[name]
-        inner = self.type(arguments[0]) if len(arguments) == 1 else None
+        takes_scalar = name == "atomic" or name in builtin.SAMPLED
+        inner = self.type(arguments[0]) if takes_scalar and len(arguments) == 1 else None
         if not isinstance(inner, Scalar) or inner.atomic:
             return None
         scalar = inner.scalar
-        if name in builtin.VECTORS:
-            return Vector(scalar, builtin.VECTORS[name])
-        if name in builtin.MATRICES and scalar[0] == "f":
-            return Matrix(scalar, *builtin.MATRICES[name])
         if name == "atomic" and scalar in ("i32", "u32", "f32", "i64", "u64"):
             return Scalar(scalar, atomic=True)
         if name in builtin.SAMPLED:
@@ -168,7 +173,7 @@ class Evaluator:
 
     def _array(self, name: str, element: Node, count: Node | None = None) -> AnyType:
         uses = self.override_uses
-        length = count and self.integer(count, "an array's length", 1, overridable=True)
+        length = self.integer(count, "an array's length", 1, overridable=True) if count else None
         overridden = uses != self.override_uses
         if name == "array":
             array = Array(self.data_type(element), length)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 from gpulayout import limits
 from gpulayout.readers.text.cursor import Cursor
@@ -13,7 +14,8 @@ _UNARY_LEVEL = max(PRECEDENCE.values())
 _ENDS_EVERY_TEMPLATE = frozenset({"", ";", "{", ":", "="})
 
 
-class Node(NamedTuple):
+@dataclass(slots=True)
+class Node:
     """A name's operands are its template list. A call's first operand is the name called."""
 
     kind: Literal["number", "name", "call", "unary", "binary", "member", "index"]
@@ -40,22 +42,35 @@ class ExpressionParser:
         cursor.index = index + 1
         if texts[index + 1] != "<":
             return Node("name", name, cursor.places[index])
-        return Node("name", name, cursor.places[index], self.template_list())
+        return Node("name", name, cursor.places[index], self.template_list(name != "buffer"))
 
-    def template_list(self) -> tuple[Node, ...]:
+    def template_list(self, holds_type: bool = False) -> tuple[Node, ...]:
         cursor = self.cursor
         texts = cursor.texts
         cursor.index += 1
-        items = [self.expression(in_template=True)]
-        while cursor.accept(",") and texts[cursor.index][:1] != ">":
+        items = [self._nested_type() if holds_type else self.expression(in_template=True)]
+        while texts[cursor.index] == ",":
+            cursor.index += 1
+            if texts[cursor.index][:1] == ">":
+                break
             items.append(self.expression(in_template=True))
         closer = texts[cursor.index]
-        if closer in (">>", ">=", ">>="):
+        if closer == ">":
+            cursor.index += 1
+        elif closer in (">>", ">=", ">>="):
             texts[cursor.index] = closer[1:]
             cursor.places[cursor.index] += 1
         else:
-            cursor.expect(">")
+            raise cursor.unexpected("'>'")
         return tuple(items)
+
+    def _nested_type(self) -> Node:
+        self._depth += 1
+        if self._depth > limits.MAX_EXPRESSION_DEPTH:
+            raise too_deep(self.cursor.position())
+        node = self.type()
+        self._depth -= 1
+        return node
 
     def arguments(self) -> tuple[Node, ...]:
         """From after the opening parenthesis to past the closing one."""
@@ -96,11 +111,11 @@ class ExpressionParser:
 
     def _operand(self, in_template: bool) -> Node:
         cursor = self.cursor
-        if cursor.peek() in ("-", "!", "~"):
+        if cursor.texts[cursor.index] in ("-", "!", "~"):
             place, operator = cursor.place, cursor.take()
             return Node("unary", operator, place, (self.expression(_UNARY_LEVEL, in_template),))
         node = self._primary()
-        while cursor.peek() in (".", "["):
+        while cursor.texts[cursor.index] in (".", "["):
             if cursor.take() == "[":
                 node = Node("index", "[", node.place, (node, self.expression()))
                 cursor.expect("]")

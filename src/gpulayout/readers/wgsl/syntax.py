@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from gpulayout.readers.text.cursor import Cursor
@@ -29,7 +30,8 @@ class MemberSyntax(NamedTuple):
     attributes: Sequence[Attribute]
 
 
-class Declaration(NamedTuple):
+@dataclass(slots=True)
+class Declaration:
     keyword: str
     name: str
     place: int

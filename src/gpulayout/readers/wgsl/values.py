@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 import re
@@ -96,6 +97,7 @@ def lanes(value: Value) -> list[Number]:
     return [item for item in value.items if isinstance(item, Number)]
 
 
+@functools.lru_cache(maxsize=1024)
 def literal(text: str) -> Number:
     if len(text) < 400:
         if match := re.fullmatch(_INTEGER, text):
@@ -187,6 +189,9 @@ def cast(value: Value, scalar: str) -> Value:
 
 def per_lane(function: Callable[..., Number], values: Sequence[Value]) -> Value:
     """A scalar goes with every lane of the vectors."""
+    scalars = [value.value for value in values if isinstance(value, Number)]
+    if len(scalars) == len(values):
+        return function(*scalars)
     columns = [lanes(value) for value in values]
     lengths = {len(column) for column in columns} - {1}
     if len(lengths) > 1:
