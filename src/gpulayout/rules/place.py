@@ -44,8 +44,8 @@ class Placer:
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
         # One struct has two layouts when it inherits two majornesses. Each entry holds its
-        # struct, which keeps the id from being used again.
-        self._structs: dict[tuple[int, bool], tuple[Struct, _Placed]] = {}
+        # type, which keeps the id from being used again.
+        self._placed: dict[tuple[int, bool], tuple[Type, _Placed]] = {}
 
     def lay_out(self, type_: Type, row_major: bool = False) -> Layout:
         return self._place(type_, row_major)[0]
@@ -59,13 +59,16 @@ class Placer:
     def _place(self, type_: Type, row_major: bool) -> _Placed:
         if isinstance(type_, Struct):
             key = (id(type_), row_major)
-            if key not in self._structs:
-                self._structs[key] = type_, self._struct(type_, row_major, members_align=True)
-            return self._structs[key][1]
+            if key not in self._placed:
+                self._placed[key] = type_, self._struct(type_, row_major, members_align=True)
+            return self._placed[key][1]
         if isinstance(type_, Array):
             return self._array(type_, row_major)
-        layout = self._leaf(type_, row_major)
-        return layout, layout.size
+        key = (id(type_), row_major)
+        if key not in self._placed:
+            layout = self._leaf(type_, row_major)
+            self._placed[key] = type_, (layout, layout.size)
+        return self._placed[key][1]
 
     def _leaf(self, type_: Type, row_major: bool) -> Layout:
         rules = self.rules

@@ -154,7 +154,8 @@ class BlockBuilder:
             register_class=binding.register_class if has_slot else None,
         )
         self.blocks.append(block)
-        self.findings += doubts_about_matrices(block, self._narrow_matrices)
+        if self._parser.types.may_be_narrow:
+            self.findings += doubts_about_matrices(block, self._narrow_matrices)
         return block
 
     def _unbound(self, name: str, kind: BlockKind, type_: Type, place: int | None) -> None:

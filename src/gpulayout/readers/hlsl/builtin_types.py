@@ -20,7 +20,7 @@ _NARROW = {
 }  # fmt: skip
 _NUMERIC = re.compile(rf"({'|'.join([*_SCALARS, *_NARROW])})(?:([1-4])(?:x([1-4]))?)?")
 _TEXTURE = re.compile(
-    r"(RW|RasterizerOrdered|Feedback|vk::Sampled)?(?:Texture(1D|2D|3D|Cube)(MS)?(Array)?|Buffer)"
+    r"(RW|RasterizerOrdered|Feedback|vk::Sampled)?(?:Texture(1D|2D|3D|Cube|CUBE)(MS)?(Array)?|Buffer)"
 )
 
 # Each buffer of a declared type, with its register class and whether it is structured.

@@ -69,6 +69,7 @@ class Constants(Folder):
         self._cursor = cursor
         self._read_type = read_type
         self._sizes = Placer(RULE_SETS["d3d-structured"])
+        self._literals: dict[str, Value] = {}
         self._settled: dict[tuple[int, Scope], Value | GpuLayoutError] = {}
 
     def parse(self, scope: Scope, in_angles: bool = False) -> Node:
@@ -82,6 +83,11 @@ class Constants(Folder):
         plain = token.isdecimal() and len(token) < 10 and token[0] != "0"
         if plain and cursor.peek(1) in ("]", ",", ";"):
             return int(cursor.take())
+        if cursor.peek(1) == "]":
+            known = scope.find_value((token,))
+            if isinstance(known, Value) and type(known.data) is int:
+                cursor.take()
+                return known.data
         node = self.parse(scope, in_angles)
         try:
             return self.integer(node)
@@ -132,7 +138,10 @@ class Constants(Folder):
         return self._settled[key]
 
     def literal(self, text: str) -> Value:
-        return super().literal(text[:-2] + "ul" if text[-2:].lower() == "lu" else text)
+        if text not in self._literals:
+            spelled = text[:-2] + "ul" if text[-2:].lower() == "lu" else text
+            self._literals[text] = super().literal(spelled)
+        return self._literals[text]
 
     def _value(self, node: Node) -> Value:
         if node.kind != "name" or node.text in ("true", "false"):

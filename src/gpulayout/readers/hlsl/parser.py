@@ -66,14 +66,17 @@ class Parser:
         cursor = self.cursor
         self._depth += 1
         try:
-            if self._depth > limits.MAX_NESTING:
-                what = "declarations are nested too deeply"
-                raise LimitError.past("MAX_NESTING", limits.MAX_NESTING, what, cursor.position())
+            self._check_depth(self._depth)
             while cursor.peek() not in ("}", ""):
                 if not cursor.accept(";"):
                     self._declaration(scope, into, in_struct)
         finally:
             self._depth -= 1
+
+    def _check_depth(self, depth: int) -> None:
+        if depth > limits.MAX_NESTING:
+            what = "declarations are nested too deeply"
+            raise LimitError.past("MAX_NESTING", limits.MAX_NESTING, what, self.cursor.position())
 
     def _body(self, scope: Scope, into: list[Variable], in_struct: bool) -> ReadError | None:
         """Reads what is in braces. A syntax error there spoils only what owns them."""
@@ -161,6 +164,7 @@ class Parser:
             return
         else:
             for name in syntax.path(cursor):
+                self._check_depth(scope.name.count("::"))
                 if not isinstance(inner := scope.types.get(name), Scope):
                     inner = scope.types[name] = Scope(scope.qualify(name), scope)
                 scope = inner
@@ -207,12 +211,14 @@ class Parser:
 
     def _type(self, scope: Scope, words: set[str]) -> HlslType:
         cursor = self.cursor
-        if cursor.peek() == "enum":
+        if (token := cursor.peek()) == "enum":
             return self._enum(scope)
-        if cursor.peek() in ("struct", "class", "interface"):
+        if token in ("struct", "class", "interface"):
             if cursor.peek(1) in ("{", "[", ":") or cursor.peek(2) in ("{", ":", ";", "final"):
                 return self._struct(scope, None)
             cursor.take()
+            if cursor.peek(1).isidentifier() and scope.find_type([cursor.peek()]) is None:
+                self._announce(scope, cursor.peek(), cursor.place)
         return self.types.take(scope, words)
 
     def _struct(self, scope: Scope, full_name: str | None) -> HlslType:
@@ -225,8 +231,7 @@ class Parser:
             place, name = cursor.place, cursor.name("the struct's name")
         inner = Scope(full_name or scope.qualify(name or self._name_after_body()), scope)
         if name and (cursor.peek() != ";" or name not in scope.types):
-            message = f"struct {name} is not complete where it is used"
-            scope.types[name] = self.types.broken(message, place)._replace(scope=inner)
+            self._announce(scope, name, place, inner)
         if cursor.peek() == ";":
             return HlslType(scope=inner)
         cursor.accept("final")
@@ -247,6 +252,11 @@ class Parser:
         if type_.data or type_.error:
             self.structs[inner.name] = type_
         return type_
+
+    def _announce(self, scope: Scope, name: str, place: int, inner: Scope | None = None) -> None:
+        """Until a struct is complete, only a pointer can use it."""
+        broken = self.types.broken(f"struct {name} is not complete where it is used", place)
+        scope.types[name] = broken._replace(scope=inner or Scope(scope.qualify(name), scope))
 
     def _name_after_body(self) -> str:
         """A struct with no name takes that of the typedef or variable that it is for."""
@@ -322,7 +332,7 @@ class Parser:
             return
         while cursor.peek() in ("static", "inline", "uniform", "groupshared", "typedef"):
             words.add(cursor.take())
-        if not cursor.peek().isidentifier():
+        if not cursor.peek().isidentifier() and not (in_struct and cursor.peek() == ":"):
             if base.error and base.error.code == "unknown-type":
                 raise cursor.placeholder() or base.error
             raise cursor.unexpected("a name")
@@ -330,7 +340,9 @@ class Parser:
             self._function(scope, base, attributes, in_struct)
             return
         while True:
-            place, name = cursor.place, cursor.name()
+            place = cursor.place
+            unnamed = in_struct and cursor.peek() == ":" and not cursor.peek(1).isidentifier()
+            name = f"_unnamed{len(into)}" if unnamed else cursor.name()
             type_ = self.types.with_lengths(base, scope) if cursor.peek() == "[" else base
             variable = Variable(name, place, type_, scope, attributes or NO_ATTRIBUTES)
             if cursor.peek() not in (";", ","):
@@ -463,10 +475,10 @@ class Parser:
         if variable.initializer:
             message = f"{variable.name} is not static, so the host gives its value"
             variable.scope.values[variable.name] = not_constant(message, "declare it static const")
-        has_register = any(register.letter in ("t", "u", "s") for register in variable.registers)
+        is_resource = type_.binding or any(r.letter in ("t", "u", "s") for r in variable.registers)
         if self.vulkan and "vk::ext_storage_class" in attributes:
             return
-        if (self.vulkan and "vk::push_constant" in attributes) or (type_.error and has_register):
+        if (self.vulkan and "vk::push_constant" in attributes) or (type_.error and is_resource):
             self.declared.append(variable)
             return
         if type_.is_bound:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from gpulayout.errors import GpuLayoutError
@@ -74,6 +75,9 @@ class Unfolded(NamedTuple):
 
 Constant: TypeAlias = Value | Unfolded | GpuLayoutError
 
+_TYPES: Callable[[Scope], dict[str, HlslType | Template | Scope]] = attrgetter("types")
+_VALUES: Callable[[Scope], dict[str, Constant]] = attrgetter("values")
+
 
 class Scope:
     """Types and values are kept apart, since a variable often takes the name of its type."""
@@ -94,10 +98,10 @@ class Scope:
         return f"{self.name}::{name}" if self.name else name
 
     def find_type(self, path: Sequence[str]) -> HlslType | Template | Scope | None:
-        return self._find(path, lambda scope: scope.types)
+        return self._find(path, _TYPES)
 
     def find_value(self, path: Sequence[str]) -> Constant | None:
-        return self._find(path, lambda scope: scope.values)
+        return self._find(path, _VALUES)
 
     def outward(self) -> Iterator[Scope]:
         scope: Scope | None = self
@@ -110,13 +114,17 @@ class Scope:
     ) -> _Meaning | None:
         """A path that starts with "" starts at the top."""
         if len(path) == 1:
-            for scope in self.outward():
-                if (found := scope._own(path[0], table)) is not None:
+            name = path[0]
+            scope: Scope | None = self
+            while scope:
+                found = scope._own(name, table) if scope.used else table(scope).get(name)
+                if found is not None:
                     return found
+                scope = scope.parent
             return None
         owner = inside(self.find_type(path[:1])) if path[0] else [*self.outward()][-1]
         for name in path[1:-1]:
-            owner = owner and inside(owner._own(name, lambda scope: scope.types))
+            owner = owner and inside(owner._own(name, _TYPES))
         return owner._own(path[-1], table) if owner else None
 
     def _own(self, name: str, table: Callable[[Scope], dict[str, _Meaning]]) -> _Meaning | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import TypeAlias
 
 from gpulayout import limits
@@ -22,8 +23,11 @@ Instantiate: TypeAlias = Callable[[Template, list[Argument]], HlslType]
 
 TYPE_WORDS = frozenset({"const", "row_major", "column_major", "snorm", "unorm", "precise"})
 _TEMPLATES = frozenset({*BUFFERS, "vector", "matrix", "vk::BufferPointer"})
+_AFTER_A_NAME = TYPE_WORDS | {"<", "::"}
 _MOST_LANES = 1024
 _MOST_HINTS = 20
+
+_matrix = cache(Matrix)
 
 
 class TypeNames:
@@ -41,6 +45,8 @@ class TypeNames:
         self._pragmas = pragmas
         self._instantiate = instantiate
         self._depth = self._hints = 0
+        # The built-in number types seen so far, which are most of all the types in a source.
+        self._numeric: dict[str, HlslType] = {}
         self.half_taken: set[int] = set()
         self.constants = Constants(cursor, self.take_if_known)
         # What each buffer pointer leads to. A struct is named, since it may not be complete yet.
@@ -48,6 +54,11 @@ class TypeNames:
         # The first place of a type that needs 16-bit types, and of one that they would change.
         self.needs_16_bits: int | None = None
         self.widened: int | None = None
+
+    @property
+    def may_be_narrow(self) -> bool:
+        """Whether any type so far may have 16 bits."""
+        return self._options.enable_16bit_types or self.needs_16_bits is not None
 
     def broken(self, message: str, place: int, hint: str | None = None) -> HlslType:
         return HlslType(error=syntax.error_at(self._cursor, place, message, "bad-type", hint))
@@ -69,6 +80,11 @@ class TypeNames:
     def take(self, scope: Scope, words: set[str] | None = None) -> HlslType:
         """`words` are the modifiers that stood before it. Those that follow are added."""
         cursor = self._cursor
+        token = cursor.peek()
+        plain = not words and cursor.peek(1) not in _AFTER_A_NAME and not self._pragmas
+        if plain and token in self._numeric and scope.find_type((token,)) is None:
+            cursor.index += 1
+            return self._numeric[token]
         words = set() if words is None else words
         while cursor.peek() in TYPE_WORDS or cursor.peek() in ("typename", "struct"):
             words.add(cursor.take())
@@ -99,7 +115,7 @@ class TypeNames:
             length = None if cursor.peek() == "]" else self.constants.take_integer(scope)
             cursor.expect("]")
             if isinstance(length, GpuLayoutError):
-                type_ = HlslType(error=type_.error or length)
+                type_ = HlslType(binding=type_.binding, error=type_.error or length)
             elif length is not None and length < 1:
                 type_ = self.broken(f"an array's length must be at least 1, not {length}", place)
             else:
@@ -111,15 +127,23 @@ class TypeNames:
             for length in reversed(lengths):
                 data = Array(data, length)
         dimensions = (*lengths, *type_.dimensions) if type_.is_bound else ()
-        return type_._replace(data=data, dimensions=dimensions, scope=None)
+        return HlslType(
+            data, type_.binding, type_.bound_members, dimensions, type_.min_precision, type_.error
+        )
 
     def argument(self, scope: Scope) -> Argument:
         """A template's argument: a type or an integer."""
         cursor, start = self._cursor, self._cursor.index
         type_ = self.take_if_known(scope)
-        if type_ is None and cursor.peek().isidentifier() and cursor.peek(1) in (">", ">>", "<"):
-            is_value = cursor.peek() in ("true", "false") or scope.find_value([cursor.peek()])
-            type_ = None if is_value else self.take(scope)
+        if (
+            type_ is None
+            and cursor.peek().isidentifier()
+            and cursor.peek() not in ("true", "false")
+        ):
+            path = syntax.path(cursor)
+            is_type = cursor.peek() in (">", ">>", "<") and scope.find_value(path) is None
+            cursor.index = start
+            type_ = self.take(scope) if is_type else None
         if type_ is not None and cursor.peek() not in ("(", "::"):
             return self.with_lengths(type_, scope) if cursor.peek() == "[" else type_
         cursor.index = start
@@ -179,6 +203,8 @@ class TypeNames:
             scalar = getattr(texel.data, "scalar", None) if isinstance(texel, HlslType) else None
             handle = replace(type_.binding.handle, scalar=scalar)
             return HlslType(binding=type_.binding._replace(handle=handle))
+        if type_.data:
+            self._numeric[name] = type_
         if not self._options.enable_16bit_types:
             if "16_t" in name:
                 self.needs_16_bits = self.needs_16_bits or place
@@ -302,6 +328,6 @@ def _oriented(type_: HlslType, row_major: bool, override: bool = False) -> HlslT
     def rebuilt(part: Type) -> Type:
         if isinstance(part, Array):
             return Array(rebuilt(part.element), part.length)
-        return Matrix(matrix.scalar, matrix.columns, matrix.rows, row_major)
+        return _matrix(matrix.scalar, matrix.columns, matrix.rows, row_major)
 
     return HlslType(rebuilt(type_.data), min_precision=type_.min_precision)

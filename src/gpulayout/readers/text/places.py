@@ -27,6 +27,8 @@ class File:
 
     def position(self, place: int) -> Position:
         line, column = self._line_and_column(place)
+        if len(self._renumbered) == 1:
+            return Position(self.name, line, column)
         entry = bisect_right(self._renumbered, place, key=lambda entry: entry[0]) - 1
         _, shift, name = self._renumbered[entry]
         return Position(name, line + shift, column)
@@ -40,7 +42,8 @@ class File:
         if not self._line_starts:
             self._line_starts = [0, *(end.end() for end in re.finditer("\n", self._original))]
         offset = place - self.base
-        offset += len("\\\n") * bisect_right(self._splices, offset)
+        if self._splices:
+            offset += len("\\\n") * bisect_right(self._splices, offset)
         line = bisect_right(self._line_starts, offset)
         return line, offset - self._line_starts[line - 1] + 1
 

@@ -109,9 +109,11 @@ def per_lane(
     """Apply a function to each lane, converted to `scalar`. A scalar serves every lane."""
     columns = [[number(scalar, lane).data for lane in components(value)] for value in values]
     width = max(map(len, columns))
-    if any(len(column) not in (1, width) for column in columns):
-        raise not_constant("these vectors differ in length")
-    lanes = zip(*(column * (width // len(column)) for column in columns), strict=True)
+    if width > 1:
+        if any(len(column) not in (1, width) for column in columns):
+            raise not_constant("these vectors differ in length")
+        columns = [column * (width // len(column)) for column in columns]
+    lanes = zip(*columns, strict=True)
     try:
         return vector([number(result or scalar, function(*lane)) for lane in lanes])
     except ZeroDivisionError:
@@ -216,6 +218,8 @@ def convert(type_: Type, value: Value) -> Value:
     """The value as a constant declared with this type holds it."""
     if value.type == type_:
         return value
+    if isinstance(type_, Scalar) and isinstance(value.type, Scalar):
+        return number(type_.scalar, value.data)
     if isinstance(type_, Array) and isinstance(value.type, Array):
         return construct(type_, value.data)
     if isinstance(type_, (Array, Struct)):
