@@ -133,7 +133,12 @@ def spoiled(value, rng):
         return {**value, key: spoiled(value[key], rng)}
     if isinstance(value, np.ndarray):
         changes = [value[:-1], value[None], value[..., None], value.T, value.ravel(), value[0]]
-        changes += [value + 0.5, value * -1e300, value.astype(str), value.astype(complex)]
+        changes += [
+            value + 0.5,
+            value.astype("f8") * -1e300,
+            value.astype(str),
+            value.astype(complex),
+        ]
         return rng.choice([*changes, value.astype(object), value.astype("i8") - 2**40])
     if isinstance(value, (list, tuple)):
         items, at = list(value), rng.randrange(len(value))

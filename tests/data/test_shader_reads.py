@@ -5,6 +5,7 @@ import random
 import pytest
 
 import gpulayout
+from tests.data.forms import FORMS
 from tests.support import ROOT
 from tests.support.glsl import block_source, read_on_gpu
 from tests.support.random_types import OPENGL, RandomTypes, distinct_values, leaves
@@ -14,6 +15,8 @@ def assert_read_back(gl, source, block, prefix, uniform):
     values = distinct_values(block.type)
     paths, _, expected = zip(*leaves(block.type, values), strict=True)
     data = block.pack(values)
+    for form in FORMS.values():
+        assert block.pack(form(block.type, values)) == data
     seen = read_on_gpu(gl, source, [prefix + path for path in paths], data, uniform)
     assert dict(zip(paths, seen, strict=True)) == dict(zip(paths, expected, strict=True)), source
     assert block.unpack(data) == values

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import operator
+import sys
 from typing import Any
 
 from gpulayout.errors import DataError, UsageError
+
+_HUGE_BYTES = 4 * 2**20
+_MADV_HUGEPAGE = 14
 
 
 def byte_view(buffer: Any, writable: bool = False) -> memoryview:
@@ -35,3 +39,15 @@ def check_room(data: memoryview, offset: int, needed: int, path: str | None = No
     if offset < 0 or offset + needed > len(data):
         message = f"{needed} bytes at offset {offset} do not fit a buffer of {len(data)}"
         raise DataError(message, path=path)
+
+
+def prefer_huge_pages(fresh: memoryview) -> None:
+    """Ask Linux for what NumPy asks. Faulting in small pages costs more than all the packing."""
+    if sys.platform == "linux" and len(fresh) >= _HUGE_BYTES:
+        import ctypes
+        import mmap
+
+        address = ctypes.addressof(ctypes.c_char.from_buffer(fresh))
+        skipped = -address % mmap.PAGESIZE
+        start, size = ctypes.c_void_p(address + skipped), ctypes.c_size_t(len(fresh) - skipped)
+        ctypes.CDLL(None).madvise(start, size, _MADV_HUGEPAGE)

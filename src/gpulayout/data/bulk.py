@@ -58,16 +58,18 @@ class Table:
         memory = np.frombuffer(target, np.uint8)[self.at : self.span()[1]]
         moves = [move for column in self.columns for move in _moves(column, memory)]
         stride = self.stride
+        # Round as a Python int does, which becomes a double first.
+        by_double = [move for move in moves if _rounds_twice(*move)]
+        moves = [move for move in moves if not _rounds_twice(*move)]
 
         def copy(start: int, stop: int) -> None:
+            rows = slice(start, stop)
             if not self.partial:
                 memory[start * stride : stop * stride if stop < self.length else None].fill(0)
             for values, place in moves:
-                part = values[start:stop]
-                if part.dtype.kind in "iu" and part.itemsize == 8 and place.dtype.kind == "f":
-                    # Round as a Python int does, which becomes a double first.
-                    part = part.astype(np.float64)
-                place[start:stop] = part
+                place[rows] = values[rows]
+            for values, place in by_double:
+                place[rows] = values[rows].astype(np.float64)
 
         _in_chunks(copy, self.length, stride, threads)
 
@@ -78,10 +80,15 @@ def read_columns(memory: Array, columns: list[Column], threads: int) -> None:
         moves = [move for column in columns for move in _moves(column, memory)]
 
         def copy(start: int, stop: int) -> None:
+            rows = slice(start, stop)
             for values, place in moves:
-                values[start:stop] = place[start:stop]
+                values[rows] = place[rows]
 
         _in_chunks(copy, *columns[0].axes[0], threads)
+
+
+def _rounds_twice(values: Array, place: Array) -> bool:
+    return values.dtype.kind in "iu" and values.itemsize == 8 and place.dtype.kind == "f"
 
 
 def _moves(column: Column, memory: Array) -> list[Move]:
@@ -92,7 +99,8 @@ def _moves(column: Column, memory: Array) -> list[Move]:
         return [(values, place)]
     width = place.itemsize
     adjacent = values.ndim > 1 and values.strides[-1] == place.strides[-1] == width
-    if adjacent and values.dtype == place.dtype and values.size:
+    # Seen as one item, a vector is a call to memcpy, which costs as much as four lanes.
+    if adjacent and values.dtype == place.dtype and values.shape[-1] >= 4:
         whole = np.dtype(f"V{width * values.shape[-1]}")
         values, place = values.view(whole)[..., 0], place.view(whole)[..., 0]
     if values.size > len(values) * _MAX_LANES:

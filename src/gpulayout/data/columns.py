@@ -177,22 +177,20 @@ def _always_fits(scalar: str, source: np.dtype[Any]) -> bool:
 def _misfits(scalar: str, numbers: Array) -> Array | None:
     """Where numbers would change by more than rounding, or None if it is plain that none would."""
     least, greatest = numbers.min().item(), numbers.max().item()
-    misfits: Array
     if scalar in LARGEST_FLOAT:
         if -LARGEST_FLOAT[scalar] <= least <= greatest <= LARGEST_FLOAT[scalar]:
             return None
-        misfits = np.isinf(numbers.astype(DTYPES[scalar])) & np.isfinite(numbers)
-        return misfits
+        return np.asarray(np.isinf(numbers.astype(DTYPES[scalar])) & np.isfinite(numbers))
     low, high = integer_range(scalar)
     if numbers.dtype.kind == "f":
         # One past the greatest is a power of two, which a float holds exactly.
         wide = numbers.astype(np.float64)
-        misfits = (wide != np.floor(wide)) | (wide < float(low)) | (wide >= float(high + 1))
-        return misfits
+        return np.asarray(
+            (wide != np.floor(wide)) | (wide < float(low)) | (wide >= float(high + 1))
+        )
     if low <= least and greatest <= high:
         return None
-    misfits = (numbers < max(low, least)) | (numbers > min(high, greatest))
-    return misfits
+    return np.asarray((numbers < max(low, least)) | (numbers > min(high, greatest)))
 
 
 def _check_numbers(scalar: str, numbers: Array, path: str) -> None:

@@ -28,6 +28,9 @@ CarefulFor = Callable[[Layout], Callable[[Any], bytes]]
 _MAX_UNROLLED_BYTES = 1024
 _MAX_LINES = 2000
 
+# CPython passes more arguments than this through a list, which is slower than a second call.
+_MAX_ARGUMENTS = 30
+
 _BOOLS = {False: 0, True: 1}
 
 
@@ -38,14 +41,9 @@ def compile_packer(
     source = _Source(convention, packer_for)
     if not source.unroll(layout, sample, "values", 0):
         return None
-    codes, done = "<", 0
-    source.cells.sort()
-    for offset, width, code, _ in source.cells:
-        codes += f"{offset - done}x{code}" if offset > done else code
-        done = offset + width
-    pack = source.constant(struct.Struct(f"{codes}{size - done}x").pack)
-    arguments = ", ".join(expression for *_, expression in source.cells)
-    body = "".join(f"  {line}\n" for line in [*source.lines, f"return {pack}({arguments})"])
+    last = source.pack_call(size)
+    result = f"b''.join(({', '.join([*source.packed, last])}))" if source.packed else last
+    body = "".join(f"  {line}\n" for line in [*source.lines, f"return {result}"])
     text = f"def quick(values):\n try:\n{body} except Exception:\n  return None"
     exec(compile(text, "<gpulayout packer>", "exec"), source.names)
     quick: Quick = source.names["quick"]
@@ -72,6 +70,23 @@ class _Source:
         self.cells: list[tuple[int, int, str, str]] = []  # offset, width, code, expression
         self._constants: dict[int, str] = {}
         self._variables = 0
+        self.packed: list[str] = []  # variables that hold the bytes before `_done`
+        self._done = 0
+
+    def pack_call(self, end: int | None = None, count: int | None = None) -> str:
+        """A call that packs the first `count` cells, and padding up to `end`."""
+        self.cells.sort()
+        cells = self.cells[:count]
+        del self.cells[:count]
+        if [cell[:3] for cell in cells] == [(0, end, f"{end}s")]:
+            return cells[0][3]
+        codes = "<"
+        for offset, width, code, _ in cells:
+            codes += f"{offset - self._done}x{code}" if offset > self._done else code
+            self._done = offset + width
+        codes += f"{end - self._done}x" if end else ""
+        arguments = ", ".join(expression for *_, expression in cells)
+        return f"{self.constant(struct.Struct(codes).pack)}({arguments})"
 
     def constant(self, value: Any) -> str:
         name = self._constants.setdefault(id(value), f"c{len(self._constants)}")
@@ -93,7 +108,7 @@ class _Source:
             self._variables += 1
             self.lines.append(f"{name} = {expression}")
         kind = self.constant(type(sample))
-        self.lines.append(f"if type({name}) is not {kind}{also.format(name)}: return None")
+        self.lines.append(f"if {name}.__class__ is not {kind}{also.format(name)}: return None")
         return name
 
     def _number(self, scalar: str, expression: str, at: int) -> None:
@@ -104,7 +119,14 @@ class _Source:
     def _bytes(self, expression: str, at: int, count: int) -> None:
         self.cells.append((at, count, f"{count}s", expression))
 
+    def _flush(self) -> None:
+        self.packed.append(f"p{len(self.packed)}")
+        self.lines.append(f"{self.packed[-1]} = {self.pack_call(count=_MAX_ARGUMENTS)}")
+
     def _part(self, layout: Layout, sample: Any, expression: str, at: int) -> None:
+        # Parts come in offset order, so the cells so far are all that lie before this one.
+        while len(self.cells) >= _MAX_ARGUMENTS:
+            self._flush()
         crowded = len(self.lines) > _MAX_LINES and layout.depth
         if crowded or not self.unroll(layout, sample, expression, at):
             self._bytes(f"{self.constant(self.packer_for(layout))}({expression})", at, layout.end)
@@ -138,7 +160,7 @@ class _Source:
         else:
             return False
         expressions = dict(zip(given, found, strict=True))
-        for field in layout.members:
+        for field in sorted(layout.members, key=lambda field: (field.start, field.layout.end)):
             self._part(field.layout, given[field.name], expressions[field.name], at + field.start)
         return True
 

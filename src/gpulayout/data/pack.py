@@ -6,7 +6,7 @@ import io
 from collections.abc import Callable
 from typing import Any
 
-from gpulayout.data.buffers import byte_view, check_room, whole_number
+from gpulayout.data.buffers import byte_view, check_room, prefer_huge_pages, whole_number
 from gpulayout.data.compiled import Quick, compile_packer
 from gpulayout.data.draft import Draft
 from gpulayout.data.matrices import Convention
@@ -50,6 +50,7 @@ class Packer:
         except (MemoryError, OverflowError):
             raise LimitError(f"there is no memory for {size:,} bytes") from None
         with stream.getbuffer() as target:
+            prefer_huge_pages(target)
             draft.write(target, threads, zeroed=True)
         self._learn(values)
         return stream.getvalue()

@@ -6,6 +6,8 @@ A member may have any name, so a view has no methods of its own, and its slots h
 from __future__ import annotations
 
 import operator
+import struct
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,14 +16,14 @@ import numpy as np
 from gpulayout.data.buffers import byte_view, read_only, whole_number
 from gpulayout.data.changes import Changes
 from gpulayout.data.draft import Draft
-from gpulayout.data.layouts import fitted
+from gpulayout.data.layouts import fitted, innermost
 from gpulayout.data.pack import Packer
 from gpulayout.data.paths import find_place
-from gpulayout.data.scalars import FORMATS, Single, stored_scalar
+from gpulayout.data.scalars import LARGEST_FLOAT, STRUCT_CODES, Single, integer_range
 from gpulayout.data.strided import DTYPES, Axes, array_axes, extent, leaf_axes, strided
 from gpulayout.data.unpack import bitfield_reader, reader
 from gpulayout.errors import DataError, NotFoundError, UsageError
-from gpulayout.model.layouts import ArrayLayout, Field, StructLayout
+from gpulayout.model.layouts import ArrayLayout, Field, ScalarLayout, StructLayout, VectorLayout
 from gpulayout.model.paths import Place, extend_path, find_member
 
 # A view keeps the views of this many of its parts, since making one costs more than using it.
@@ -42,17 +44,14 @@ class Viewer:
     def __init__(self, packer: Packer) -> None:
         self.packer = packer
         self.convention = packer.convention
-        self._classes: dict[StructLayout, type[StructView]] = {}
+        self._classes: dict[tuple[type, StructLayout], type] = {}
 
-    def root(self, buffer: Any, offset: int, length: int | None) -> View:
+    def root(self, buffer: Any, offset: int, length: int | None) -> Any:
         data, offset = byte_view(buffer), whole_number("offset", offset)
         layout = fitted(self.packer.layout, data, offset, length)
         changes, place = Changes(data), Place("", offset, layout)
-        if isinstance(layout, StructLayout):
-            return self._struct_view(changes, place, layout)
-        along, element = array_axes(layout)
-        if isinstance(element, StructLayout):
-            return StructsView(self, changes, place._replace(layout=element), along)
+        if isinstance(innermost(layout), StructLayout):
+            return self.read(changes, place)
         return ValueView(self, changes, place)
 
     def read(self, changes: Changes, place: Place, outer: Axes = ()) -> Any:
@@ -61,8 +60,9 @@ class Viewer:
         along = outer + more
         if isinstance(layout, StructLayout):
             if along:
-                return StructsView(self, changes, place._replace(layout=layout), along)
-            return self._struct_view(changes, place, layout)
+                element = place._replace(layout=layout)
+                return self._class(StructsView, layout)(self, changes, element, along)
+            return self._class(StructView, layout)(self, changes, place)
         if place.field is not None and place.field.bit_width:
             if along:
                 hint = "index an element first, or unpack with columns=True"
@@ -99,14 +99,18 @@ class Viewer:
         draft.write(changes.data)
         changes.mark(*draft.span())
 
-    def _struct_view(self, changes: Changes, place: Place, layout: StructLayout) -> StructView:
-        if layout not in self._classes:
+    def _class(self, base: type[View], layout: StructLayout) -> Any:
+        """A subclass with a property for each member. `__getattr__` would slow every access."""
+        if (base, layout) not in self._classes:
             body: dict[str, Any] = {"__slots__": ()}
             for field in layout.members:
                 if not (field.name.startswith("__") and field.name.endswith("__")):
-                    body[field.name] = property(self._getter(field), self._setter(field))
-            self._classes[layout] = type("StructView", (StructView,), body)
-        return self._classes[layout](self, changes, place)
+                    column = operator.itemgetter(field.name)
+                    body[field.name] = property(
+                        self._getter(field) if base is StructView else column
+                    )
+            self._classes[base, layout] = type(base.__name__, (base,), body)
+        return self._classes[base, layout]
 
     def _getter(self, field: Field) -> Callable[[View], Any]:
         name, start = field.name, field.start
@@ -124,46 +128,44 @@ class Viewer:
 
         return get
 
-    def _setter(self, field: Field) -> Callable[[View, Any], None]:
-        layout, offset, size = field.layout, field.start, field.layout.end
-
-        def set_carefully(view: View, value: Any) -> None:
-            self.write(view.__changes__, view.__place__.enter(field), value)
-
-        if field.bit_width or not size:
-            return set_carefully
-        packer = self.packer.part(layout, size)
-        plain = isinstance(layout, Single) and not stored_scalar(layout).startswith("bool")
-        pack = FORMATS[stored_scalar(layout)].pack if isinstance(layout, Single) and plain else None
-
-        def set_quickly(view: View, value: Any) -> None:
-            changes = view.__changes__
-            start = view.__at__ + offset
-            stop = start + size
-            try:
-                changes.data[start:stop] = pack(value) if pack else packer.quick(value)  # type: ignore[call-overload]
-            except Exception:
-                pass
+    def cell(self, changes: Changes, place: Place) -> tuple[Any, ...]:
+        """All that `StructView.__setattr__` needs to assign a member quickly."""
+        layout, start, stop = place.layout, place.offset, place.offset + place.layout.end
+        raw, packer = changes.data[start:stop], self.packer.part(layout, layout.end)
+        number: Any = None
+        kind: type | None = None
+        lanes = None
+        least, greatest = 0.0, 0.0
+        scalar = getattr(layout, "scalar", "")
+        if isinstance(layout, VectorLayout) and not scalar.startswith("bool"):
+            lanes = struct.Struct(f"<{layout.length}{STRUCT_CODES[scalar]}").pack
+        elif isinstance(layout, ScalarLayout) and scalar != "f16" and sys.byteorder == "little":
+            code: Any = STRUCT_CODES[scalar]
+            number = raw.cast(code)
+            if scalar in LARGEST_FLOAT:
+                kind, least, greatest = float, -LARGEST_FLOAT[scalar], LARGEST_FLOAT[scalar]
             else:
-                if start < changes.start:
-                    changes.start = start
-                if stop > changes.stop:
-                    changes.stop = stop
-                return
-            set_carefully(view, value)
-
-        return set_quickly
+                kind, (least, greatest) = int, integer_range(scalar)
+        return kind, least, greatest, number, (raw, lanes, packer), changes, start, stop
 
 
 class View:
-    __slots__ = ("__at__", "__changes__", "__kept__", "__place__", "__viewer__")
+    __slots__ = ("__at__", "__cells__", "__changes__", "__kept__", "__place__", "__viewer__")
+    __viewer__: Viewer
+    __changes__: Changes
+    __place__: Place
+    __at__: int
+    __kept__: dict[str | int, View]
+    __cells__: dict[str, tuple[Any, ...]]
 
     def __init__(self, viewer: Viewer, changes: Changes, place: Place) -> None:
-        self.__viewer__ = viewer
-        self.__changes__ = changes
-        self.__place__ = place
-        self.__at__ = place.offset
-        self.__kept__: dict[str | int, View] = {}
+        store = object.__setattr__
+        store(self, "__viewer__", viewer)
+        store(self, "__changes__", changes)
+        store(self, "__place__", place)
+        store(self, "__at__", place.offset)
+        store(self, "__kept__", {})
+        store(self, "__cells__", {})
 
     def __repr__(self) -> str:
         place = self.__place__
@@ -222,10 +224,27 @@ class StructView(View):
     __slots__ = ()
     __iter__ = None
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return self[_member(self, name).name]
+    def __setattr__(self, name: str, value: Any) -> None:
+        try:
+            kind, least, greatest, number, others, changes, start, stop = self.__cells__[name]
+            if type(value) is kind and least <= value and value <= greatest:
+                number[0] = value
+            else:
+                raw, lanes, packer = others
+                raw[:] = lanes(*value) if lanes and type(value) is tuple else packer.quick(value)
+        except Exception:
+            pass
+        else:
+            if start < changes.start:
+                changes.start = start
+            if stop > changes.stop:
+                changes.stop = stop
+            return
+        field = _member(self, name)
+        place = self.__place__.enter(field)
+        self.__viewer__.write(self.__changes__, place, value)
+        if name not in self.__cells__ and field.layout.end and not field.bit_width:
+            self.__cells__[name] = self.__viewer__.cell(self.__changes__, place)
 
     def __dir__(self) -> list[str]:
         return _names(self)
@@ -243,7 +262,7 @@ class StructView(View):
     def __setitem__(self, key: str, value: Any) -> None:
         member = type(self).__dict__.get(key) if isinstance(key, str) else None
         if type(member) is property:
-            member.__set__(self, value)
+            setattr(self, key, value)
         else:
             viewer = self.__viewer__
             viewer.write(
@@ -255,10 +274,11 @@ class StructsView(View):
     """An array of structs. An index picks an element, and a member's name picks its column."""
 
     __slots__ = ("__axes__",)
+    __axes__: Axes
 
     def __init__(self, viewer: Viewer, changes: Changes, place: Place, along: Axes) -> None:
         super().__init__(viewer, changes, place)
-        self.__axes__ = along
+        object.__setattr__(self, "__axes__", along)
 
     def __len__(self) -> int:
         return self.__axes__[0][0]
@@ -269,20 +289,12 @@ class StructsView(View):
     def __dir__(self) -> list[str]:
         return _names(self)
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") and name.endswith("__"):
-            raise AttributeError(name)
-        return self[name]
-
     def __setattr__(self, name: str, value: Any) -> None:
-        if name.startswith("__") and name.endswith("__"):
-            object.__setattr__(self, name, value)
-        else:
-            self[name] = value
+        self[name] = value
 
     def __getitem__(self, key: Any) -> Any:
-        if type(key) is int and key in self.__kept__:
-            return self.__kept__[key]
+        if type(key) is int and (kept := self.__kept__.get(key)) is not None:
+            return kept
         found = self.__viewer__.read(self.__changes__, *_pick(self, key))
         if type(key) is int and len(self.__kept__) < _MAX_KEPT:
             self.__kept__[key] = found
@@ -297,7 +309,7 @@ class StructsView(View):
             place, value = self.__place__, {key: value}
             whole = False
         else:
-            whole = isinstance(array_axes(place.layout)[1], StructLayout)
+            whole = isinstance(innermost(place.layout), StructLayout)
         layout = place.layout
         for length, stride in reversed(along):
             layout = ArrayLayout(layout, length, stride, length * stride, layout.align)
