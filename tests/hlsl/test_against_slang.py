@@ -47,10 +47,11 @@ def test_random_buffers_agree_with_slang(cases, structured, scalars):
     """No matrix here has one row or column, which is where Slang's third departure lies."""
     types = RandomTypes(random.Random(5), scalars)
     count, compared = cases(200), 0
-    text = "".join(
-        buffer_source(without_array_majorness(types.block()), structured) for _ in range(count)
-    )
-    reflected = slang_reflection(text)
+    blocks = [without_array_majorness(types.block()) for _ in range(count)]
+    sources = [buffer_source(block, structured) for block in blocks]
+    text, reflected = "".join(sources), {}
+    for start in range(0, count, 100):
+        reflected |= slang_reflection("".join(sources[start : start + 100]))
     for block in gpulayout.parse(text, "hlsl", enable_16bit_types=True).blocks:
         layout = block.layout.element if structured else block.layout
         if not (structured and pads_an_inner_struct(layout)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
@@ -21,6 +22,7 @@ TypeReader: TypeAlias = Callable[[Scope], HlslType | None]
 """Takes the type that stands next, if one does."""
 
 _TIGHTEST = max(PRECEDENCE.values())
+_PLAIN = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _SHARED_NAMES = {"countbits": "bitCount", "firstbitlow": "findLSB", "frac": "fract", "lerp": "mix"}
 # The functions that mean in HLSL what they do in GLSL.
 _FUNCTIONS = frozenset(
@@ -136,6 +138,12 @@ class Constants(Folder):
             finally:
                 cursor.index = resume
         return self._settled[key]
+
+    def binary(self, symbol: str, left: Value, right: Value) -> Value:
+        """Sums and products of one scalar type are most of all constants, and need no lanes."""
+        if symbol in _PLAIN and left.type is right.type and type(left.data) is int:
+            return number(values.scalar_of(left), _PLAIN[symbol](left.data, right.data))
+        return super().binary(symbol, left, right)
 
     def literal(self, text: str) -> Value:
         if text not in self._literals:

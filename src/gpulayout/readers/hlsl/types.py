@@ -81,7 +81,8 @@ class TypeNames:
         """`words` are the modifiers that stood before it. Those that follow are added."""
         cursor = self._cursor
         token = cursor.peek()
-        plain = not words and cursor.peek(1) not in _AFTER_A_NAME and not self._pragmas
+        plain = not (self._pragmas or cursor.peek(1) in _AFTER_A_NAME)
+        plain = plain and (not words or words.isdisjoint(("row_major", "column_major")))
         if plain and token in self._numeric and scope.find_type((token,)) is None:
             cursor.index += 1
             return self._numeric[token]
