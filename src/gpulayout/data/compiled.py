@@ -108,7 +108,7 @@ class _Source:
             self._variables += 1
             self.lines.append(f"{name} = {expression}")
         kind = self.constant(type(sample))
-        self.lines.append(f"if {name}.__class__ is not {kind}{also.format(name)}: return None")
+        self.lines.append(f"if type({name}) is not {kind}{also.format(name)}: return None")
         return name
 
     def _number(self, scalar: str, expression: str, at: int) -> None:
@@ -183,7 +183,8 @@ class _Source:
         if "vec" in glm_name(type(sample)):
             lanes = self._held(expression, sample)
             if _is_stored_as(sample, layout.scalar) and hasattr(sample, "to_bytes"):
-                self._bytes(f"{lanes}.to_bytes()", at, layout.end)
+                # Looking a method up on the vector itself is slow: it may be a swizzle.
+                self._bytes(f"{self.constant(type(sample).to_bytes)}({lanes})", at, layout.end)
                 return True
         elif isinstance(sample, (list, tuple)):
             lanes = self._held(expression, sample)
