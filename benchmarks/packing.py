@@ -32,6 +32,7 @@ WEIGHTS_AND_FOG = "f12x" * 4 + "I12x"
 NUMBERS = struct.Struct("<32f" + "3f4x" * 3 + "4f" + "7fI" * 8 + WEIGHTS_AND_FOG).pack
 ARRAYS = struct.Struct("<64s64s" + "3f4x" * 3 + "4f" + "7fI" * 8 + WEIGHTS_AND_FOG).pack
 BYTES = struct.Struct("<64s64s" + "16s" * 3 + "12sf" + "12sf12sI" * 8 + WEIGHTS_AND_FOG).pack
+VEC3_BYTES = glm.vec3.to_bytes  # three times as quick as v.to_bytes()
 
 
 def tuples_by_hand(values):
@@ -61,15 +62,15 @@ def pyglm_by_hand(values):
     lights = []
     for light in values["lights"]:
         lights += (
-            light["pos"].to_bytes(),
+            VEC3_BYTES(light["pos"]),
             light["radius"],
-            light["color"].to_bytes(),
+            VEC3_BYTES(light["color"]),
             light["kind"],
         )
     normal = values["normal"].to_bytes()
     return BYTES(
         values["view"].to_bytes(), values["proj"].to_bytes(),
-        normal[:12], normal[12:24], normal[24:], values["eye"].to_bytes(), values["time"],
+        normal[:12], normal[12:24], normal[24:], VEC3_BYTES(values["eye"]), values["time"],
         *lights, *values["weights"], values["fog"],
     )  # fmt: skip
 
