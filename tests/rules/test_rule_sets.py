@@ -118,6 +118,12 @@ def test_a_block_is_sized_for_allocation_where_its_type_is_not():
     assert gpulayout.block(struct(F, Member("b", F, align=64)), "wgsl").size == 128
 
 
+def test_a_compilers_choice_follows_the_kind_of_block():
+    pair = struct(Array(F, 2), F)
+    assert gpulayout.block(pair, "d3d", kind="uniform")["m1"].offset == 20
+    assert gpulayout.block(pair, "d3d", kind="storage")["m1"].offset == 8
+
+
 def test_c_rules_agree_with_ctypes():
     class Inner(ctypes.Structure):
         _fields_ = (("d", ctypes.c_double), ("f", ctypes.c_float))

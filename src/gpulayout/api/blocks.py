@@ -216,7 +216,7 @@ def block(
     """A block that holds a type built in Python."""
     if not isinstance(type_, Type):
         raise UsageError(f"expected a type, such as Struct or Array, not {type_!r}")
-    placer = Placer(find_rules(rules))
+    placer = Placer(find_rules(rules, kind))
     layout = placer.lay_out_block(type_, row_major)
     # The declared type cannot carry an inherited majorness, but the layout's own type does.
     declared = None if row_major else type_

@@ -6,6 +6,7 @@ import os
 from gpulayout.errors import GpuLayoutError, Position, ReadError, UsageError, name_hint
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
+from gpulayout.readers.collector import collector_paused
 from gpulayout.readers.source import ReadOptions, Source
 
 # Each language has a module or package of its name here, with `read(source, options)`.
@@ -49,7 +50,8 @@ def read(source: Source, language: str | None, options: ReadOptions) -> list[Mod
         raise UsageError(f"there is no language {language!r}", hint=name_hint(language, SUFFIXES))
     reader = importlib.import_module(f"{__name__}.{language}")
     try:
-        modules: Module | list[Module] = reader.read(source, options)
+        with collector_paused():
+            modules: Module | list[Module] = reader.read(source, options)
     except GpuLayoutError as error:
         error.position = error.position or Position(source.name)
         raise

@@ -122,6 +122,7 @@ def _block(node: Fields) -> BlockInfo:
         rules=node.maybe("rules", str),
         driver_chosen=bool(node.maybe("driver_chosen", bool)),
         matrices_flipped=bool(node.maybe("matrices_flipped", bool)),
+        register_class=node.maybe("register_class", str),
     )
 
 
@@ -134,6 +135,7 @@ def _resource(node: Fields) -> Resource:
         _dimensions(node),
         node.maybe("format", str),
         node.choice("access", get_args(AccessMode), "read_only"),
+        register_class=node.maybe("register_class", str),
     )
 
 

@@ -161,8 +161,9 @@ def _resource_table(resources: tuple[Resource, ...]) -> list[str]:
 
 
 def _binding(item: BlockInfo | Resource) -> str:
-    pairs = (("set", item.set), ("binding", item.binding))
-    return ", ".join(f"{word} {number}" for word, number in pairs if number is not None)
+    binding = None if item.binding is None else f"{item.register_class or ''}{item.binding}"
+    pairs = (("set", item.set), ("binding", binding))
+    return ", ".join(f"{word} {value}" for word, value in pairs if value is not None)
 
 
 def _brackets(dimensions: Dimensions) -> str:

@@ -98,7 +98,7 @@ class Constants(Folder):
         given = {self._given[key] for key in (spec_id, label) if key in self._given}
         if len(given) > 1:
             raise UsageError(f"{label} is constant {spec_id}, and is given two values")
-        value = _exactly(scalar, given.pop(), label) if given else default
+        value = values.exactly(scalar, given.pop(), label) if given else default
         self.spec_constants.append(SpecConstant(spec_id, name, scalar, default.data, value.data))
         return Folded(default, value, label)
 
@@ -184,13 +184,3 @@ class Constants(Folder):
                 type_ = type_.element if isinstance(type_, Array) and step.text == "[" else None
         unsized = isinstance(type_, Array) and type_.length is None
         return None if unsized and node.text in self._constants else type_
-
-
-def _exactly(scalar: str, given: Number, name: str) -> Value:
-    if scalar[0] == "f" and abs(given) < 2**1000:
-        return number(scalar, given)
-    if isinstance(given, int) or given.is_integer():
-        value = number(scalar if scalar[0] != "f" else "i64", given)
-        if value.data == given:
-            return value
-    raise UsageError(f"{name} is a constant of type {scalar}, which cannot be {given!r}")

@@ -12,14 +12,12 @@ from gpulayout.readers.hlsl.parser import Parser
 from gpulayout.readers.hlsl.scope import Unfolded
 from gpulayout.readers.hlsl.target import assumptions, make_preprocessor
 from gpulayout.readers.source import ReadOptions, Source
-from gpulayout.readers.text.collector import collector_paused
 from gpulayout.readers.text.values import exactly
 
 
 def read(source: Source, options: ReadOptions) -> Module:
     try:
-        with collector_paused():
-            return _read(source, options)
+        return _read(source, options)
     except RecursionError:
         # Structs, templates and brackets each have a limit, but can be piled on one another.
         raise LimitError("declarations are nested too deeply") from None

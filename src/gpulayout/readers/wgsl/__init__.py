@@ -1,6 +1,5 @@
 """Reads WGSL."""
 
-import gc
 from collections.abc import Iterator
 
 from gpulayout.errors import GpuLayoutError
@@ -20,17 +19,6 @@ _STAGES = frozenset({
 
 
 def read(source: Source, options: ReadOptions) -> Module:
-    # The collector would walk the tokens again and again, for a quarter of the time, and free none.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return _read(source, options)
-    finally:
-        if collecting:
-            gc.enable()
-
-
-def _read(source: Source, options: ReadOptions) -> Module:
     cursor = cursor_over(source)
     parser = Parser(cursor)
     declarations = parser.declarations()
