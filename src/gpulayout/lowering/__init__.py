@@ -1,0 +1,1 @@
+"""Structured accesses as raw loads and stores."""
