@@ -1,0 +1,1 @@
+"""Source code that matches a layout, in host and shader languages."""
