@@ -1,6 +1,7 @@
 """Over random layouts, every way in gives the same bytes and every way out the same values."""
 
 import ctypes
+import mmap
 import random
 
 import numpy as np
@@ -97,3 +98,38 @@ def test_the_compiled_path_refuses_what_the_careful_path_does(form, cases):
                     block.pack_into(buffer, bad)
                 assert buffer == b"\xff" * len(expected)
     assert refused > 100
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("rules", ["std140", "std430", "d3d-cbuffer"])
+def test_a_table_large_enough_to_stage_has_the_bytes_of_its_pieces(rules, threads):
+    members = {
+        "pos": gpulayout.Vector("f32", 3),
+        "spin": gpulayout.Matrix("f32", 3, 2),
+        "ids": gpulayout.Array(gpulayout.Scalar("u32"), 3),
+        "on": gpulayout.Scalar("bool"),
+    }
+    block = gpulayout.block(gpulayout.Array(gpulayout.Struct("P", members)), rules)
+    count, piece = 240_000, 8_000
+    rng = np.random.default_rng(0)
+    columns = {
+        "pos": rng.integers(-(2**40), 2**40, (count, 3)),
+        "spin": rng.random((count, 2, 3), "f4"),
+        "ids": rng.integers(0, 2**32, (3, count)).T,
+        "on": rng.random(count) < 0.5,
+    }
+    expected = b"".join(
+        block.pack({name: column[start : start + piece] for name, column in columns.items()})
+        for start in range(0, count, piece)
+    )
+    buffer = bytearray(b"\xff" * (len(expected) + 2))
+    block.pack_into(buffer, columns, 1, threads=threads)
+    assert buffer == b"\xff" + expected + b"\xff"
+
+
+def test_a_mapped_file_can_be_closed_after_unpacking_columns():
+    block = gpulayout.block(
+        gpulayout.Array(gpulayout.Struct("P", {"x": gpulayout.Scalar("u8")})), "c"
+    )
+    with mmap.mmap(-1, 4) as mapped:
+        assert block.unpack(mapped, columns=True)["x"].tolist() == [0] * 4

@@ -97,8 +97,12 @@ class Block(Part):
 
     def pack(self, values: Any, *, transposed: bool | None = None, threads: int = 1) -> bytes:
         """The bytes for `values`, with padding as zeros. A matrix is `m[row][column]`."""
-        packer = self._packers.get(transposed) or self._packer(transposed)
-        return packer.quick(values) or packer.pack(values, threads)
+        try:
+            packer = self._packers[transposed]
+        except KeyError:
+            packer = self._packer(transposed)
+        quick = packer.quick  # called as a method, it would be looked up slowly
+        return quick(values) or packer.pack(values, threads)
 
     def pack_into(
         self,

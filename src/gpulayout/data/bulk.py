@@ -16,6 +16,12 @@ CHUNK_BYTES = 256 * 1024
 # With more numbers than this in an element, NumPy's own inner loop is long enough.
 _MAX_LANES = 16
 
+# Shorter elements make too short an inner loop to stage, and longer ones too short a chunk.
+_STAGED_WORDS = range(12, 65)
+
+Copy = Callable[[int, int], None]
+"""Copies the elements from one index up to another."""
+
 Move = tuple[Array, Array]
 """Part of a column, and its place among the interleaved elements."""
 
@@ -58,20 +64,52 @@ class Table:
         memory = np.frombuffer(target, np.uint8)[self.at : self.span()[1]]
         moves = [move for column in self.columns for move in _moves(column, memory)]
         stride = self.stride
-        # Round as a Python int does, which becomes a double first.
-        by_double = [move for move in moves if _rounds_twice(*move)]
-        moves = [move for move in moves if not _rounds_twice(*move)]
 
         def copy(start: int, stop: int) -> None:
             rows = slice(start, stop)
             if not self.partial:
                 memory[start * stride : stop * stride if stop < self.length else None].fill(0)
             for values, place in moves:
-                place[rows] = values[rows]
-            for values, place in by_double:
-                place[rows] = values[rows].astype(np.float64)
+                place[rows] = _rounded(values[rows], place)
 
-        _in_chunks(copy, self.length, stride, threads)
+        # The last element may lack the padding that a stage copies with each of the others.
+        width = self._word_width(threads)
+        staged = self.length - 1 if width else 0
+        _in_chunks(lambda: self._staged(memory, width), range(staged), stride, threads)
+        _in_chunks(lambda: copy, range(staged, self.length), stride, threads)
+
+    def _word_width(self, threads: int) -> int:
+        """The one width of all the numbers if a stage is worth its memory, and otherwise 0."""
+        if self.partial or self.length * self.stride < 20 * CHUNK_BYTES * threads:
+            return 0
+        width = self.columns[0].dtype.itemsize if self.columns else 1
+        fits = self.stride // width in _STAGED_WORDS and all(
+            column.dtype.itemsize == width
+            and not any(step % width for step in (column.offset, *(s for _, s in column.axes)))
+            for column in self.columns
+        )
+        return width if fits else 0
+
+    def _staged(self, memory: Array, width: int) -> Copy:
+        """Each word of the element gets a dense row of a stage, and one copy interleaves them.
+
+        That is a quarter quicker than scattering each word, and padding is zeroed only once.
+        """
+        rows, words, word = _chunk_rows(self.stride), self.stride // width, np.dtype(f"u{width}")
+        stage = np.zeros(rows * self.stride, np.uint8)
+        moves = []
+        for column in self.columns:
+            axes = ((rows, width), *((length, step * rows) for length, step in column.axes[1:]))
+            moves.append((column.values, strided(stage, column.dtype, column.offset * rows, axes)))
+        staged = stage.view(word).reshape(words, rows).T
+        elements = strided(memory, word, 0, ((self.length - 1, self.stride), (words, width)))
+
+        def copy(start: int, stop: int) -> None:
+            for values, place in moves:
+                place[: stop - start] = _rounded(values[start:stop], place)
+            elements[start:stop] = staged[: stop - start]
+
+        return copy
 
 
 def read_columns(memory: Array, columns: list[Column], threads: int) -> None:
@@ -84,11 +122,14 @@ def read_columns(memory: Array, columns: list[Column], threads: int) -> None:
             for values, place in moves:
                 values[rows] = place[rows]
 
-        _in_chunks(copy, *columns[0].axes[0], threads)
+        length, stride = columns[0].axes[0]
+        _in_chunks(lambda: copy, range(length), stride, threads)
 
 
-def _rounds_twice(values: Array, place: Array) -> bool:
-    return values.dtype.kind in "iu" and values.itemsize == 8 and place.dtype.kind == "f"
+def _rounded(values: Array, place: Array) -> Array:
+    """A 64-bit integer rounds to a float as a Python int does, by way of a double."""
+    by_double = values.itemsize == 8 and values.dtype.kind in "iu" and place.dtype.kind == "f"
+    return values.astype(np.float64) if by_double else values
 
 
 def _moves(column: Column, memory: Array) -> list[Move]:
@@ -109,15 +150,25 @@ def _moves(column: Column, memory: Array) -> list[Move]:
     return [(values[lane], place[lane]) for lane in lanes]
 
 
-def _in_chunks(copy: Callable[[int, int], None], length: int, stride: int, threads: int) -> None:
+def _chunk_rows(stride: int) -> int:
     rows = max(CHUNK_BYTES // max(stride, 1), 1)
-    starts = range(0, length, rows)
+    # A stage's rows must not be a power of two apart, or they compete for one set of the cache.
+    return rows // 32 * 32 + 16 if rows >= 32 else rows
+
+
+def _in_chunks(make_copy: Callable[[], Copy], indices: range, stride: int, threads: int) -> None:
+    """Each thread makes a `copy` of its own."""
+    if not indices:
+        return
+    rows = _chunk_rows(stride)
+    starts = indices[::rows]
 
     def work(share: range) -> None:
+        copy = make_copy()
         # The numbers are checked, and no setting of the caller's may stop a write halfway.
         with np.errstate(all="ignore"):
             for start in share:
-                copy(start, min(start + rows, length))
+                copy(start, min(start + rows, indices.stop))
 
     threads = min(threads, len(starts))
     if threads <= 1:

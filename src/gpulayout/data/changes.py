@@ -8,11 +8,12 @@ from typing import Any
 
 
 class Changes:
-    __slots__ = ("_lent", "data", "start", "stop")
+    __slots__ = ("_lent", "data", "start", "stop", "upload")
 
     def __init__(self, data: memoryview) -> None:
         self.data = data
         self.start, self.stop = sys.maxsize, 0
+        self.upload = object()  # stands for the time until the span is next cleared
         self._lent: dict[int, tuple[weakref.ref[Any], int, int]] = {}
 
     def mark(self, start: int, stop: int) -> None:
@@ -29,7 +30,7 @@ class Changes:
     def span(self, clear: bool) -> slice | None:
         span = slice(self.start, self.stop) if self.stop else None
         if clear:
-            self.start, self.stop = sys.maxsize, 0
+            self.start, self.stop, self.upload = sys.maxsize, 0, object()
             for _, start, stop in self._lent.copy().values():
                 self.mark(start, stop)
         return span

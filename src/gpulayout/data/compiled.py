@@ -42,7 +42,8 @@ def compile_packer(
     if not source.unroll(layout, sample, "values", 0):
         return None
     last = source.pack_call(size)
-    result = f"b''.join(({', '.join([*source.packed, last])}))" if source.packed else last
+    pieces = [*source.packed, last]
+    result = " + ".join(pieces) if len(pieces) <= 3 else f"b''.join(({', '.join(pieces)}))"
     body = "".join(f"  {line}\n" for line in [*source.lines, f"return {result}"])
     text = f"def quick(values):\n try:\n{body} except Exception:\n  return None"
     exec(compile(text, "<gpulayout packer>", "exec"), source.names)
@@ -108,8 +109,12 @@ class _Source:
             self._variables += 1
             self.lines.append(f"{name} = {expression}")
         kind = self.constant(type(sample))
-        self.lines.append(f"if type({name}) is not {kind}{also.format(name)}: return None")
+        self.lines.append(f"if {name}.__class__ is not {kind}{also.format(name)}: return None")
         return name
+
+    def _by_own_class(self, sample: Any, method: str, expression: str) -> str:
+        """A built-in class's method refuses any other class, so no check need come first."""
+        return f"{self.constant(getattr(type(sample), method))}({expression})"
 
     def _number(self, scalar: str, expression: str, at: int) -> None:
         if scalar.startswith("bool"):
@@ -171,7 +176,7 @@ class _Source:
         if listed:
             items = self._spread(self._held(expression, sample), layout.length)
         elif _is_ndarray(sample) and isinstance(element, (Single, VectorLayout)):
-            items = self._spread(f"{self._held(expression, sample)}.tolist()", layout.length)
+            items = self._spread(self._by_own_class(sample, "tolist", expression), layout.length)
             sample = sample.tolist()
         else:
             return False
@@ -181,15 +186,14 @@ class _Source:
 
     def _vector(self, layout: VectorLayout, sample: Any, expression: str, at: int) -> bool:
         if "vec" in glm_name(type(sample)):
-            lanes = self._held(expression, sample)
             if _is_stored_as(sample, layout.scalar) and hasattr(sample, "to_bytes"):
-                # Looking a method up on the vector itself is slow: it may be a swizzle.
-                self._bytes(f"{self.constant(type(sample).to_bytes)}({lanes})", at, layout.end)
+                self._bytes(self._by_own_class(sample, "to_bytes", expression), at, layout.end)
                 return True
+            lanes = self._held(expression, sample)
         elif isinstance(sample, (list, tuple)):
             lanes = self._held(expression, sample)
         elif _is_ndarray(sample):
-            lanes = f"{self._held(expression, sample)}.tolist()"
+            lanes = self._by_own_class(sample, "tolist", expression)
         else:
             return False
         for index, lane in enumerate(self._spread(lanes, layout.length)):
@@ -206,7 +210,8 @@ class _Source:
         plain_rows = from_glm or from_numpy or flat or all(type(r) in (list, tuple) for r in sample)
         if not plain_rows:
             return False
-        if (from_glm or from_numpy) and not flat and self._dense(layout, sample, expression, at):
+        is_grid = (from_glm or from_numpy) and not flat
+        if is_grid and self._own_bytes(layout, sample, expression, at):
             return True
         held = self._held(expression, sample)
         held += ".to_tuple()" if from_glm else ".tolist()" if from_numpy else ""
@@ -221,19 +226,33 @@ class _Source:
                 self._number(layout.scalar, name, at + offset)
         return True
 
-    def _dense(self, layout: MatrixLayout, sample: Any, expression: str, at: int) -> bool:
-        """Take a matrix's own bytes, if they need no conversion and no padding."""
-        width = SCALAR_BYTES[layout.scalar]
-        if layout.step != layout.vector_length * width or not _is_stored_as(sample, layout.scalar):
+    def _own_bytes(self, layout: MatrixLayout, sample: Any, expression: str, at: int) -> bool:
+        """Take a NumPy or PyGLM matrix's own bytes, if its numbers need no conversion."""
+        if not _is_stored_as(sample, layout.scalar):
             return False
         from_glm = not _is_ndarray(sample)
-        by_row = self.convention.swaps("", from_glm) != layout.row_major
-        if not from_glm:
+        # NumPy gives its bytes row after row, and PyGLM column after column.
+        in_order = (self.convention.swaps("", from_glm) != layout.row_major) != from_glm
+        if from_glm:
+            # Not bytes(m), which gives the rows.
+            data = self._by_own_class(sample, "to_bytes", expression)
+        else:
             dtype, shape = self.constant(sample.dtype), self.constant(sample.shape)
             also = f" or {{0}}.dtype is not {dtype} or {{0}}.shape != {shape}"
-            held = self._held(expression, sample, also)
-            self._bytes(f"{held}.tobytes({'' if by_row else repr('F')})", at, layout.end)
-        elif not by_row:
-            # Not bytes(m), which gives the rows.
-            self._bytes(f"{self._held(expression, sample)}.to_bytes()", at, layout.end)
-        return not (from_glm and by_row)
+            data = f"{self._held(expression, sample, also)}.tobytes()"
+        count, length = layout.vector_count, layout.vector_length
+        width = SCALAR_BYTES[layout.scalar]
+        if in_order and layout.step == length * width:
+            self._bytes(data, at, layout.end)
+            return True
+        # Taking the bytes apart is quicker than asking either library to reorder them.
+        if in_order:
+            split = self.constant(struct.Struct(f"{length * width}s" * count).unpack)
+            for vector, name in enumerate(self._spread(f"{split}({data})", count)):
+                self._bytes(name, at + vector * layout.step, length * width)
+            return True
+        split = self.constant(struct.Struct(STRUCT_CODES[layout.scalar] * count * length).unpack)
+        for index, name in enumerate(self._spread(f"{split}({data})", count * length)):
+            lane, vector = divmod(index, count)
+            self._number(layout.scalar, name, at + vector * layout.step + lane * width)
+        return True

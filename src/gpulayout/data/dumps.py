@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import mmap
 from collections.abc import Callable, Iterator
 from typing import IO, Any, NamedTuple
@@ -90,8 +89,6 @@ class Dump:
     def _window(self, offset: int, nbytes: int) -> memoryview | bytes:
         """Each window is a mapping of its own, whose pages go when it does."""
         self.on_read(nbytes)
-        # A reference cycle left by unpacking would hold the last window's pages.
-        gc.collect(0)
         if nbytes == 0:
             return b""
         lead = offset % mmap.ALLOCATIONGRANULARITY

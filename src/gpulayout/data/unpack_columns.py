@@ -18,27 +18,35 @@ def unpack_columns(
     array: ArrayLayout, data: memoryview, offset: int, convention: Convention, path: str
 ) -> Any:
     memory = np.frombuffer(data, np.uint8)
-    columns: list[Column] = []
+    allocation = _Allocation(memory, convention)
+    found = allocation.allocate(array, offset, (), path)
+    read_columns(memory, allocation.columns, 1)
+    return found
 
-    def allocate(layout: Layout, at: int, outer: Axes, path: str) -> Any:
+
+class _Allocation:
+    """A recursive closure would do, but its reference cycle would keep the buffer mapped."""
+
+    def __init__(self, memory: Array, convention: Convention) -> None:
+        self._memory = memory
+        self._convention = convention
+        self.columns: list[Column] = []
+
+    def allocate(self, layout: Layout, at: int, outer: Axes, path: str) -> Any:
         more, layout = array_axes(layout)
         outer += more
         if isinstance(layout, StructLayout):
-            return {
-                field.name: _bit_column(field, memory, at, outer)
-                if field.bit_width
-                else allocate(field.layout, at + field.start, outer, extend_path(path, field.name))
-                for field in layout.members
-            }
-        scalar, inner = leaf_axes(layout, convention, path)
-        shape = strided(memory, DTYPES[scalar], at, outer + inner).shape
+            return {field.name: self._member(field, at, outer, path) for field in layout.members}
+        scalar, inner = leaf_axes(layout, self._convention, path)
+        shape = strided(self._memory, DTYPES[scalar], at, outer + inner).shape
         values = np.empty(shape, bool if scalar.startswith("bool") else DTYPES[scalar])
-        columns.append(Column(values, DTYPES[scalar], at, outer + inner))
+        self.columns.append(Column(values, DTYPES[scalar], at, outer + inner))
         return values
 
-    found = allocate(array, offset, (), path)
-    read_columns(memory, columns, 1)
-    return found
+    def _member(self, field: Field, at: int, outer: Axes, path: str) -> Any:
+        if field.bit_width:
+            return _bit_column(field, self._memory, at, outer)
+        return self.allocate(field.layout, at + field.start, outer, extend_path(path, field.name))
 
 
 def _bit_column(field: Field, memory: Array, at: int, outer: Axes) -> Array:

@@ -6,24 +6,23 @@ A member may have any name, so a view has no methods of its own, and its slots h
 from __future__ import annotations
 
 import operator
-import struct
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from gpulayout.data.buffers import byte_view, read_only, whole_number
+from gpulayout.data.cells import Cell
 from gpulayout.data.changes import Changes
 from gpulayout.data.draft import Draft
 from gpulayout.data.layouts import fitted, innermost
 from gpulayout.data.pack import Packer
 from gpulayout.data.paths import find_place
-from gpulayout.data.scalars import LARGEST_FLOAT, STRUCT_CODES, Single, integer_range
+from gpulayout.data.scalars import Single
 from gpulayout.data.strided import DTYPES, Axes, array_axes, extent, leaf_axes, strided
 from gpulayout.data.unpack import bitfield_reader, reader
 from gpulayout.errors import DataError, NotFoundError, UsageError
-from gpulayout.model.layouts import ArrayLayout, Field, ScalarLayout, StructLayout, VectorLayout
+from gpulayout.model.layouts import ArrayLayout, Field, StructLayout
 from gpulayout.model.paths import Place, extend_path, find_member
 
 # A view keeps the views of this many of its parts, since making one costs more than using it.
@@ -100,53 +99,41 @@ class Viewer:
         changes.mark(*draft.span())
 
     def _class(self, base: type[View], layout: StructLayout) -> Any:
-        """A subclass with a property for each member. `__getattr__` would slow every access."""
+        """A subclass with an attribute for each member. `__getattr__` would slow every access."""
         if (base, layout) not in self._classes:
             body: dict[str, Any] = {"__slots__": ()}
             for field in layout.members:
                 if not (field.name.startswith("__") and field.name.endswith("__")):
-                    column = operator.itemgetter(field.name)
-                    body[field.name] = property(
-                        self._getter(field) if base is StructView else column
-                    )
+                    column = property(operator.itemgetter(field.name))
+                    body[field.name] = self._attribute(field) if base is StructView else column
             self._classes[base, layout] = type(base.__name__, (base,), body)
         return self._classes[base, layout]
 
-    def _getter(self, field: Field) -> Callable[[View], Any]:
-        name, start = field.name, field.start
+    def _attribute(self, field: Field) -> property | _KeptView:
+        def read_member(view: View) -> Any:
+            return self.read(view.__changes__, view.__place__.enter(field))
+
+        if isinstance(innermost(field.layout), StructLayout):
+            return _KeptView(field.name, read_member)
         if isinstance(field.layout, Single) and not field.bit_width:
-            read = reader(field.layout, self.convention)
-            return lambda view: read(view.__changes__.data, view.__at__ + start)
+            read, start = reader(field.layout, self.convention), field.start
+            return property(lambda view: read(view.__changes__.data, view.__at__ + start))
+        return property(read_member)
 
-        def get(view: View) -> Any:
-            found = view.__kept__.get(name)
-            if found is None:
-                found = self.read(view.__changes__, view.__place__.enter(field))
-                if isinstance(found, View):
-                    view.__kept__[name] = found
-            return found
 
-        return get
+class _KeptView:
+    """Makes a member's view, and leaves it as a plain attribute, which is quickest to get."""
 
-    def cell(self, changes: Changes, place: Place) -> tuple[Any, ...]:
-        """All that `StructView.__setattr__` needs to assign a member quickly."""
-        layout, start, stop = place.layout, place.offset, place.offset + place.layout.end
-        raw, packer = changes.data[start:stop], self.packer.part(layout, layout.end)
-        number: Any = None
-        kind: type | None = None
-        lanes = None
-        least, greatest = 0.0, 0.0
-        scalar = getattr(layout, "scalar", "")
-        if isinstance(layout, VectorLayout) and not scalar.startswith("bool"):
-            lanes = struct.Struct(f"<{layout.length}{STRUCT_CODES[scalar]}").pack
-        elif isinstance(layout, ScalarLayout) and scalar != "f16" and sys.byteorder == "little":
-            code: Any = STRUCT_CODES[scalar]
-            number = raw.cast(code)
-            if scalar in LARGEST_FLOAT:
-                kind, least, greatest = float, -LARGEST_FLOAT[scalar], LARGEST_FLOAT[scalar]
-            else:
-                kind, (least, greatest) = int, integer_range(scalar)
-        return kind, least, greatest, number, (raw, lanes, packer), changes, start, stop
+    def __init__(self, name: str, make: Callable[[View], Any]) -> None:
+        self._name = name
+        self._make = make
+
+    def __get__(self, view: View | None, owner: type | None = None) -> Any:
+        if view is None:
+            return self
+        found = self._make(view)
+        object.__setattr__(view, self._name, found)
+        return found
 
 
 class View:
@@ -155,8 +142,8 @@ class View:
     __changes__: Changes
     __place__: Place
     __at__: int
-    __kept__: dict[str | int, View]
-    __cells__: dict[str, tuple[Any, ...]]
+    __kept__: dict[int, View]
+    __cells__: dict[str, Cell]
 
     def __init__(self, viewer: Viewer, changes: Changes, place: Place) -> None:
         store = object.__setattr__
@@ -179,6 +166,10 @@ def _member(view: View, name: str) -> Field:
         return find_member(place.layout, name, extend_path(place.path, name))
     except NotFoundError as error:
         raise NoMemberError(error.message, path=error.path, hint=error.hint) from None
+
+
+def _is_attribute(view: View, key: object) -> bool:
+    return isinstance(key, str) and isinstance(vars(type(view)).get(key), (property, _KeptView))
 
 
 def _names(view: View) -> list[str]:
@@ -219,32 +210,32 @@ class ValueView(View):
 
 
 class StructView(View):
-    """Each layout has a subclass, with a property for each member."""
+    """Each layout has a subclass, with an attribute for each member."""
 
-    __slots__ = ()
+    __slots__ = ("__dict__",)
     __iter__ = None
 
     def __setattr__(self, name: str, value: Any) -> None:
         try:
-            kind, least, greatest, number, others, changes, start, stop = self.__cells__[name]
-            if type(value) is kind and least <= value and value <= greatest:
-                number[0] = value
+            cell = self.__cells__[name]
+            kind = value.__class__
+            if kind is cell.number_class and cell.least <= value and value <= cell.greatest:
+                cell.number[0] = value
+            elif kind is tuple and (lanes := cell.lanes):
+                cell.raw[:] = lanes(*value)
             else:
-                raw, lanes, packer = others
-                raw[:] = lanes(*value) if lanes and type(value) is tuple else packer.quick(value)
-        except Exception:
-            pass
-        else:
-            if start < changes.start:
-                changes.start = start
-            if stop > changes.stop:
-                changes.stop = stop
+                cell.assign(value)
+            if cell.marked is not cell.changes.upload:
+                cell.mark()
             return
-        field = _member(self, name)
-        place = self.__place__.enter(field)
-        self.__viewer__.write(self.__changes__, place, value)
-        if name not in self.__cells__ and field.layout.end and not field.bit_width:
-            self.__cells__[name] = self.__viewer__.cell(self.__changes__, place)
+        except Exception:
+            pass  # the careful path takes the value, or says why not
+        field, viewer = _member(self, name), self.__viewer__
+        place, end = self.__place__.enter(field), field.layout.end
+        viewer.write(self.__changes__, place, value)
+        if name not in self.__cells__ and end and not field.bit_width:
+            packer = viewer.packer.part(field.layout, end)
+            self.__cells__[name] = Cell(self.__changes__, place, packer)
 
     def __dir__(self) -> list[str]:
         return _names(self)
@@ -253,15 +244,13 @@ class StructView(View):
         return name in _names(self)
 
     def __getitem__(self, key: str) -> Any:
-        member = type(self).__dict__.get(key) if isinstance(key, str) else None
-        if type(member) is property:
-            return member.__get__(self)
+        if _is_attribute(self, key):
+            return getattr(self, key)
         viewer = self.__viewer__
         return viewer.read(self.__changes__, find_place(self.__place__, key, viewer.convention))
 
     def __setitem__(self, key: str, value: Any) -> None:
-        member = type(self).__dict__.get(key) if isinstance(key, str) else None
-        if type(member) is property:
+        if _is_attribute(self, key):
             setattr(self, key, value)
         else:
             viewer = self.__viewer__
@@ -293,8 +282,8 @@ class StructsView(View):
         self[name] = value
 
     def __getitem__(self, key: Any) -> Any:
-        if type(key) is int and (kept := self.__kept__.get(key)) is not None:
-            return kept
+        if key.__class__ is int and key in (kept := self.__kept__):
+            return kept[key]
         found = self.__viewer__.read(self.__changes__, *_pick(self, key))
         if type(key) is int and len(self.__kept__) < _MAX_KEPT:
             self.__kept__[key] = found
