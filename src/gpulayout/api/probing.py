@@ -1,0 +1,96 @@
+"""Asking the real driver, as the `probe` command does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from gpulayout.api.blocks import Block
+from gpulayout.api.shaders import Shader
+from gpulayout.errors import UsageError
+from gpulayout.model.findings import Finding
+from gpulayout.model.modules import BlockInfo, Module
+from gpulayout.rules import RuleChoice
+from gpulayout.rules.relayout import relay_block
+
+if TYPE_CHECKING:
+    from gpulayout.writers.probing import Probed
+
+
+class ProbeReport:
+    """What `probe` returns. It is true when it is `ok`, and prints as the command."""
+
+    def __init__(
+        self, blocks: Iterable[Probed], findings: Iterable[Finding], modules: Sequence[Module]
+    ) -> None:
+        self.blocks = tuple(blocks)
+        self.findings = tuple(findings)
+        self._modules = modules
+
+    @property
+    def ok(self) -> bool:
+        """There are no errors, and if there are blocks, at least one reached the driver."""
+        asked = not self.blocks or any(block.status != "not_probed" for block in self.blocks)
+        return asked and all(finding.severity != "error" for finding in self.findings)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        return self.format("text").rstrip("\n")
+
+    def __repr__(self) -> str:
+        return f"<ProbeReport: {', '.join(f'{b.name} {b.status}' for b in self.blocks)}>"
+
+    def format(self, name: str = "text") -> str:
+        """As "text", "json", "sarif" or "github"."""
+        from gpulayout import __version__
+        from gpulayout.writers.probing import write_probes
+        from gpulayout.writers.text import unstyled
+
+        return unstyled(write_probes(self.blocks, self.findings, name, __version__, self._modules))
+
+
+def probe(
+    subject: Shader | Block,
+    *,
+    rules: RuleChoice | None = None,
+    ignore: Iterable[str] | str = (),
+    error: Iterable[str] | str = (),
+) -> ProbeReport:
+    """Is each member where we say, or where `rules` would put it? Runs a shader on the device.
+
+    With no device, or no driver for the language, it raises ToolError.
+    """
+    from gpulayout.analysis.policy import Policy
+    from gpulayout.drivers.probing import package_for, probe_block
+
+    if not isinstance(subject, (Shader, Block)):
+        hint = "gpulayout.load reads a file, and gpulayout.parse reads text"
+        raise UsageError(f"expected a Shader or a Block, not {type(subject).__name__}", hint=hint)
+    policy, module = Policy.of(ignore, error), subject.module
+    package_for(module)
+    if isinstance(subject, Block):
+        pairs, findings = [(_as_declared(subject), subject.info)], []
+    elif subject._rules is not None:
+        hint = "load it without rules, and give them to probe"
+        raise UsageError("a shader loaded with other rules has lost its own", hint=hint)
+    else:
+        pairs = [(info, info) for info in module.blocks]
+        findings = [finding for finding in module.findings if finding.severity == "error"]
+    blocks = [
+        probe_block(declared, (relay_block(ours, rules) if rules else ours).layout, module)
+        for declared, ours in pairs
+    ]
+    findings += [finding for block in blocks for finding in block.findings]
+    return ProbeReport(blocks, policy.apply(findings), [module])
+
+
+def _as_declared(block: Block) -> BlockInfo:
+    """A block that was laid out again still has its declaration in its module."""
+
+    def identity(info: BlockInfo) -> tuple[object, ...]:
+        return info.name, info.kind, info.instance, info.set, info.binding, info.position
+
+    alike = [info for info in block.module.blocks if identity(info) == identity(block.info)]
+    return alike[0] if len(alike) == 1 else block.info
