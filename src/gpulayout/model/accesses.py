@@ -12,7 +12,7 @@ from gpulayout.model.types import SCALAR_BYTES
 class Term(NamedTuple):
     """Adds `stride` bytes to an address for each step of an index known only at run time."""
 
-    index: str
+    index: str  # type: ignore[assignment]
     stride: int
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple, TypeAlias
 
 from gpulayout.errors import NotFoundError, name_hint
@@ -51,6 +52,10 @@ def extend_path(path: str, step: Step) -> str:
     if isinstance(step, str):
         return f"{path}.{step}" if path else step
     return f"{path}[{step.name if isinstance(step, Variable) else step}]"
+
+
+def path_text(steps: Iterable[Step], start: str = "") -> str:
+    return reduce(extend_path, steps, start)
 
 
 def swizzle_lanes(name: str, length: int) -> tuple[int, ...] | None:
