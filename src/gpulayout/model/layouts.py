@@ -22,6 +22,7 @@ from gpulayout.model.types import (
     SpecLength,
     check_member_count,
     nested_depth,
+    slot_setters,
 )
 
 
@@ -109,7 +110,7 @@ class MatrixLayout:
         return self.stride is not None and self.row_major is not None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, init=False)
 class ArrayLayout:
     kind: ClassVar[str] = "array"
     element: Layout
@@ -120,8 +121,23 @@ class ArrayLayout:
     spec: SpecLength | None = None
     depth: int = field(init=False, compare=False, repr=False)
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "depth", nested_depth(self.element.depth))
+    def __init__(
+        self,
+        element: Layout,
+        length: int | None,
+        stride: int | None,
+        size: int,
+        align: int,
+        spec: SpecLength | None = None,
+    ) -> None:
+        store = _ARRAY_SLOTS
+        store.element(self, element)
+        store.length(self, length)
+        store.stride(self, stride)
+        store.size(self, size)
+        store.align(self, align)
+        store.spec(self, spec)
+        store.depth(self, nested_depth(element.depth))
 
     @property
     def step(self) -> int:
@@ -137,7 +153,10 @@ class ArrayLayout:
         return self.stride is not None and self.element.complete
 
 
-@dataclass(frozen=True, slots=True)
+_ARRAY_SLOTS = slot_setters(ArrayLayout)
+
+
+@dataclass(frozen=True, slots=True, init=False)
 class Field:
     """A placed member. A bitfield's `layout` is its storage unit, and bit 0 is the lowest."""
 
@@ -148,10 +167,30 @@ class Field:
     bit_width: int | None = None
     position: Position | None = field(default=None, compare=False, repr=False)
 
+    def __init__(
+        self,
+        name: str,
+        offset: int | None,
+        layout: Layout,
+        bit_offset: int | None = None,
+        bit_width: int | None = None,
+        position: Position | None = None,
+    ) -> None:
+        store = _FIELD_SLOTS
+        store.name(self, name)
+        store.offset(self, offset)
+        store.layout(self, layout)
+        store.bit_offset(self, bit_offset)
+        store.bit_width(self, bit_width)
+        store.position(self, position)
+
     @property
     def start(self) -> int:
         """The offset, for work that cannot go on without it."""
         return _stated(self.offset, "offset", self.name)
+
+
+_FIELD_SLOTS = slot_setters(Field)
 
 
 class StructLayout(SharedValue):
@@ -189,15 +228,15 @@ class StructLayout(SharedValue):
             if layout.depth > depth:
                 depth = layout.depth
             complete = complete and member.offset is not None and layout.complete
-        store = object.__setattr__
-        store(self, "name", name)
-        store(self, "members", members)
-        store(self, "size", round_up(end, align) if size is None else size)
-        store(self, "align", align)
-        store(self, "union", union)
-        store(self, "end", end)
-        store(self, "depth", nested_depth(depth))
-        store(self, "complete", complete)
+        store = _STRUCT_SLOTS
+        store.name(self, name)
+        store.members(self, members)
+        store.size(self, round_up(end, align) if size is None else size)
+        store.align(self, align)
+        store.union(self, union)
+        store.end(self, end)
+        store.depth(self, nested_depth(depth))
+        store.complete(self, complete)
 
     @property
     def kind(self) -> str:
@@ -215,6 +254,9 @@ class StructLayout(SharedValue):
     def __repr__(self) -> str:
         members = ", ".join(f"{member.name}@{member.offset}" for member in self.members)
         return f"<StructLayout {self.name}: {members}; size {self.size}>"
+
+
+_STRUCT_SLOTS = slot_setters(StructLayout)
 
 
 @dataclass(frozen=True, slots=True)

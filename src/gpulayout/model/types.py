@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeAlias
 
 from gpulayout import limits
@@ -49,6 +50,11 @@ def check_member_count(count: int, position: Position | None = None) -> None:
     if count > limits.MAX_MEMBERS:
         what = f"a struct has {count:,} members"
         raise LimitError.past("MAX_MEMBERS", limits.MAX_MEMBERS, what, position)
+
+
+def slot_setters(cls: Any) -> SimpleNamespace:
+    """What fills each slot of an immutable class, in half the time of `object.__setattr__`."""
+    return SimpleNamespace(**{name: getattr(cls, name).__set__ for name in cls.__slots__})
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,19 +102,28 @@ class SpecLength(NamedTuple):
     default: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, init=False)
 class Array:
     element: Type
     length: int | None = None  # None: the bound buffer decides
     spec: SpecLength | None = None
     depth: int = field(init=False, compare=False, repr=False)
 
-    def __post_init__(self) -> None:
-        _check_count("an array's length", self.length, 0)
-        object.__setattr__(self, "depth", nested_depth(_depth(self.element)))
+    def __init__(
+        self, element: Type, length: int | None = None, spec: SpecLength | None = None
+    ) -> None:
+        _check_count("an array's length", length, 0)
+        store = _ARRAY_SLOTS
+        store.element(self, element)
+        store.length(self, length)
+        store.spec(self, spec)
+        store.depth(self, nested_depth(_depth(element)))
 
 
-@dataclass(frozen=True, slots=True)
+_ARRAY_SLOTS = slot_setters(Array)
+
+
+@dataclass(frozen=True, slots=True, init=False)
 class Member:
     """A struct's member, with the placement that its declaration asked for."""
 
@@ -127,13 +142,41 @@ class Member:
     # In a Direct3D constant buffer it starts a row, as where min-precision types begin or end.
     new_row: bool = field(default=False, repr=False)
 
-    def __post_init__(self) -> None:
-        _check_count("an offset", self.offset, 0)
-        _check_count("a size", self.size, 0)
-        _check_count("a bitfield's width", self.bit_width, 1)
-        if self.align is not None and not is_power_of_two(self.align):
-            message = f"alignment {self.align} is not a power of two"
-            raise LayoutError(message, self.position, path=self.name)
+    def __init__(
+        self,
+        name: str,
+        type: Type,
+        offset: int | None = None,
+        align: int | None = None,
+        size: int | None = None,
+        row_major: bool | None = None,
+        bit_width: int | None = None,
+        position: Position | None = None,
+        ends_base: bool = False,
+        deferred: bool = False,
+        new_row: bool = False,
+    ) -> None:
+        if offset is not None or size is not None or bit_width is not None:
+            _check_count("an offset", offset, 0)
+            _check_count("a size", size, 0)
+            _check_count("a bitfield's width", bit_width, 1)
+        if align is not None and not is_power_of_two(align):
+            raise LayoutError(f"alignment {align} is not a power of two", position, path=name)
+        store = _MEMBER_SLOTS
+        store.name(self, name)
+        store.type(self, type)
+        store.offset(self, offset)
+        store.align(self, align)
+        store.size(self, size)
+        store.row_major(self, row_major)
+        store.bit_width(self, bit_width)
+        store.position(self, position)
+        store.ends_base(self, ends_base)
+        store.deferred(self, deferred)
+        store.new_row(self, new_row)
+
+
+_MEMBER_SLOTS = slot_setters(Member)
 
 
 class Struct(SharedValue):
@@ -166,10 +209,15 @@ class Struct(SharedValue):
             members = [Member(*pair) for pair in members.items()]
         members = tuple(members)
         check_member_count(len(members), position)
-        depth = nested_depth(max((_depth(member.type) for member in members), default=0))
-        values = (depth, interface, members, name, packed, position, union)
-        for slot, value in zip(Struct.__slots__, values, strict=True):
-            object.__setattr__(self, slot, value)
+        depth = nested_depth(max([_depth(member.type) for member in members], default=0))
+        store = _STRUCT_SLOTS
+        store.name(self, name)
+        store.members(self, members)
+        store.interface(self, interface)
+        store.packed(self, packed)
+        store.union(self, union)
+        store.position(self, position)
+        store.depth(self, depth)
 
     def with_members(self, members: Iterable[Member]) -> Struct:
         return _rebuild_struct(self.name, members, *self._key()[2:], self.position)
@@ -185,6 +233,9 @@ class Struct(SharedValue):
 
     def __repr__(self) -> str:
         return f"<Struct {self.name}: {', '.join(member.name for member in self.members)}>"
+
+
+_STRUCT_SLOTS = slot_setters(Struct)
 
 
 def _rebuild_struct(name: str, members: Iterable[Member], *flags: Any) -> Struct:
@@ -227,8 +278,12 @@ class Unknown:
 
 Type: TypeAlias = Scalar | Vector | Matrix | Array | Struct | Pointer | Opaque | Unknown
 
+_NUMERIC = frozenset({Scalar, Vector, Matrix})
+
 
 def _depth(type_: Type) -> int:
+    if type(type_) in _NUMERIC:
+        return 0
     if isinstance(type_, (Array, Struct)):
         return type_.depth
     if not isinstance(type_, Type):

@@ -37,6 +37,8 @@ from gpulayout.rules.base import ROW, Rules
 # A layout and the bytes left for it. They differ only where a length has been specialized.
 _Placed: TypeAlias = tuple[Layout, int]
 
+_DEFERRED = attrgetter("deferred")
+
 
 class Placer:
     """Lays out types under one rule set. Use one for many blocks, and they share their structs."""
@@ -57,18 +59,18 @@ class Placer:
         return with_tail_padding(self._struct(type_, row_major, self.rules.members_align_block)[0])
 
     def _place(self, type_: Type, row_major: bool) -> _Placed:
-        if isinstance(type_, Struct):
-            key = (id(type_), row_major)
-            if key not in self._placed:
-                self._placed[key] = type_, self._struct(type_, row_major, members_align=True)
-            return self._placed[key][1]
+        key = (id(type_), row_major)
+        if known := self._placed.get(key):
+            return known[1]
         if isinstance(type_, Array):
             return self._array(type_, row_major)
-        key = (id(type_), row_major)
-        if key not in self._placed:
+        if isinstance(type_, Struct):
+            placed = self._struct(type_, row_major, members_align=True)
+        else:
             layout = self._leaf(type_, row_major)
-            self._placed[key] = type_, (layout, layout.size)
-        return self._placed[key][1]
+            placed = layout, layout.size
+        self._placed[key] = type_, placed
+        return placed
 
     def _leaf(self, type_: Type, row_major: bool) -> Layout:
         rules = self.rules
@@ -116,8 +118,8 @@ class Placer:
         free = extent = 0
         align = 1 if struct.packed else self.rules.aggregate_align
         members = struct.members
-        if reordered := any(member.deferred for member in members):
-            members = tuple(sorted(members, key=attrgetter("deferred")))
+        if reordered := any(map(_DEFERRED, members)):
+            members = tuple(sorted(members, key=_DEFERRED))
         for member in members:
             if member.deferred:
                 free = extent
@@ -137,9 +139,11 @@ class Placer:
                 error.position = error.position or member.position
                 raise error.inside(member.name) from None
             fields[member.name] = previous
-            free = previous.start + (reserved if member.size is None else member.size)
-            extent = max(extent, free)
-            align = max(align, 1 if struct.packed else layout.align)
+            free = (previous.offset or 0) + (reserved if member.size is None else member.size)
+            if free > extent:
+                extent = free
+            if layout.align > align and not struct.packed:
+                align = layout.align
             if members_align and member.align:
                 align = max(align, member.align)
             if member.ends_base:
@@ -163,7 +167,8 @@ class Placer:
             offset = member.offset
         else:
             offset = free if packed else self.rules.member_offset(free, layout)
-        offset = round_up(offset, member.align or 1)
+        if member.align:
+            offset = round_up(offset, member.align)
         first_bit = None
         if member.bit_width is not None:
             offset, first_bit = self._bits(member, member.bit_width, layout, offset, previous)

@@ -1,5 +1,6 @@
 """Reads HLSL as DXC does, for Direct3D or for Vulkan."""
 
+import sys
 from collections.abc import Iterator
 
 from gpulayout.errors import GpuLayoutError, LimitError, ReadError, UsageError
@@ -20,7 +21,8 @@ def read(source: Source, options: ReadOptions) -> Module:
         return _read(source, options)
     except RecursionError:
         # Structs, templates and brackets each have a limit, but can be piled on one another.
-        raise LimitError("declarations are nested too deeply") from None
+        what = "declarations are nested too deeply"
+        raise LimitError.past("Python's recursion limit", sys.getrecursionlimit(), what) from None
 
 
 def _read(source: Source, options: ReadOptions) -> Module:
@@ -33,7 +35,7 @@ def _read(source: Source, options: ReadOptions) -> Module:
     findings += [*_unusable_structs(parser, findings), *_surprises(parser)]
     findings += assumptions(preprocessor, parser.cursor, parser.ignored_attribute)
     spec_constants = []
-    for variable in parser.spec_constants:
+    for variable in parser.variables.spec_constants:
         try:
             spec_constants.append(_spec_constant(parser, variable, options))
         except UsageError:
@@ -88,7 +90,7 @@ def _surprises(parser: Parser) -> Iterator[Finding]:
         )
         hint = "give --enable-16bit-types, or enable_16bit_types=True in Python"
         yield Finding("warning", "16-bit-types-needed", message, position(types.widened), hint=hint)
-    for place, name in parser.not_widths.items():
+    for place, name in parser.declarators.not_widths.items():
         message = f"DXC takes {name} as a semantic here, not as the width of a bitfield"
         hint = f"for a bitfield, write ({name})"
         yield Finding("warning", "semantic-not-width", message, position(place), hint=hint)

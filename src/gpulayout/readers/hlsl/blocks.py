@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 
 from gpulayout import limits
 from gpulayout.errors import GpuLayoutError, LayoutError, LimitError
@@ -12,8 +11,9 @@ from gpulayout.model.modules import BlockInfo, BlockKind, Dimensions, Resource
 from gpulayout.model.types import Array, Struct, Type
 from gpulayout.readers.hlsl.doubts import doubts_about_matrices, doubts_about_packoffset
 from gpulayout.readers.hlsl.members import Variable
-from gpulayout.readers.hlsl.parser import Buffer, Parser
+from gpulayout.readers.hlsl.parser import Parser
 from gpulayout.readers.hlsl.scope import Binding, HlslType
+from gpulayout.readers.hlsl.variables import Buffer
 from gpulayout.rules import Placers, RuleChoice
 
 _KINDS: dict[str, BlockKind] = {
@@ -26,6 +26,7 @@ _KINDS: dict[str, BlockKind] = {
 class BlockBuilder:
     def __init__(self, parser: Parser, choice: RuleChoice) -> None:
         self._parser = parser
+        self._position = parser.cursor.files.position
         self._placers = Placers(choice)
         self.blocks: list[BlockInfo] = []
         self.resources: list[Resource] = []
@@ -35,7 +36,7 @@ class BlockBuilder:
 
     def build(self) -> None:
         parser = self._parser
-        declared = list(parser.declared)
+        declared = list(parser.variables.declared)
         loose = None
         if parser.globals:
             first = parser.globals[0]
@@ -44,29 +45,28 @@ class BlockBuilder:
             later = (index for index, item in enumerate(declared) if _place(item) > first.place)
             declared.insert(next(later, len(declared)), loose)
         for item in declared:
-            if isinstance(item, Buffer):
-                with self._spoiling(item.header.name, item.header.place):
+            try:
+                if isinstance(item, Buffer):
                     self._buffer(item, item is loose)
-            else:
-                with self._spoiling(item.name, item.place):
+                else:
                     self._variable(item)
+            except GpuLayoutError as error:
+                header = item.header if isinstance(item, Buffer) else item
+                self._spoil(header.name, header.place, error)
         for name, type_ in parser.types.pointees.items():
-            with self._spoiling(name, 0):
+            try:
                 self._pointee(name, type_)
+            except GpuLayoutError as error:
+                self._spoil(name, 0, error)
 
-    @contextmanager
-    def _spoiling(self, name: str, place: int) -> Iterator[None]:
-        try:
-            yield
-        except GpuLayoutError as error:
-            position = self._parser.cursor.position(place)
-            self.findings.append(Finding.from_error(error, position, name))
+    def _spoil(self, name: str, place: int, error: GpuLayoutError) -> None:
+        self.findings.append(Finding.from_error(error, self._position(place), name))
 
     def _buffer(self, buffer: Buffer, loose: bool) -> None:
         header = buffer.header
         header.type.checked()
         if members := self._parser.members.of_buffer(buffer.members, loose):
-            position = self._parser.cursor.position(header.place)
+            position = self._position(header.place)
             struct = Struct(header.name, members, interface=True, position=position)
             block = self._add(header, header.name, struct, Binding(buffer.register_class))
             if not loose:
@@ -89,11 +89,11 @@ class BlockBuilder:
         dimensions, binding = outer + type_.dimensions, type_.binding
         if binding is None:
             # A register on a struct is only where the compiler starts to count.
-            variable = variable._replace(registers=(), attributes={})
+            variable = replace(variable, registers=(), attributes={})
             for member, inner in type_.bound_members:
                 self._bound(variable, f"{name}.{member}", inner, dimensions)
         elif binding.handle:
-            position = self._parser.cursor.position(variable.place)
+            position = self._position(variable.place)
             self.resources.append(
                 Resource(
                     name,
@@ -109,12 +109,14 @@ class BlockBuilder:
         elif binding.content and binding.structured:
             self._add(variable, name, Array(self._plain(binding.content)), binding, dimensions)
         elif content := binding.content:
-            # The block has its struct's name, so its errors are listed under that.
-            with self._spoiling(content.scope.name if content.scope else name, variable.place):
+            try:
                 struct = self._parser.members.data_of(variable, content)
                 if not isinstance(struct, Struct):
                     raise LayoutError("this kind of buffer must hold a struct", code="bad-type")
                 self._add(variable, struct.name, struct, binding, dimensions, name)
+            except GpuLayoutError as error:
+                # The block has its struct's name, so its errors are listed under that.
+                self._spoil(content.scope.name if content.scope else name, variable.place, error)
 
     def _plain(self, type_: HlslType) -> Type:
         if type_.checked().data is None or type_.is_bound:
@@ -150,7 +152,7 @@ class BlockBuilder:
             binding.access,
             type_,
             placer.rules.name,
-            position=self._parser.cursor.position(variable.place),
+            position=self._position(variable.place),
             register_class=binding.register_class if has_slot else None,
         )
         self.blocks.append(block)
@@ -170,7 +172,7 @@ class BlockBuilder:
                 type=type_,
                 rules=placer.rules.name,
                 driver_chosen=kind == "workgroup",
-                position=None if place is None else self._parser.cursor.position(place),
+                position=None if place is None else self._position(place),
             )
         )
 

@@ -40,7 +40,11 @@ class _Expressions(ExpressionParser):
 
     def primary(self) -> Node:
         cursor = self.cursor
-        token, place, start = cursor.peek(), cursor.place, cursor.index
+        start = cursor.index
+        token, place = cursor.texts[start], cursor.places[start]
+        if token.isdigit():
+            cursor.index += 1
+            return Node("number", token, place)
         if token == "(":
             cursor.take()
             if (type_ := self._read_type(self._scope)) and cursor.accept(")"):

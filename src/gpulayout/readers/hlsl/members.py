@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from gpulayout import limits
 from gpulayout.errors import GpuLayoutError, LimitError, ReadError
@@ -18,7 +17,8 @@ from gpulayout.readers.text.cursor import Cursor
 _LAYOUT_DECORATIONS = frozenset({4, 5, 6, 7, 35})
 
 
-class Variable(NamedTuple):
+@dataclass(slots=True)
+class Variable:
     name: str
     place: int
     type: HlslType
@@ -34,6 +34,7 @@ class Variable(NamedTuple):
 class Members:
     def __init__(self, cursor: Cursor, constants: Constants, vulkan: bool) -> None:
         self._cursor = cursor
+        self._position = cursor.files.position
         self._constants = constants
         self._vulkan = vulkan
 
@@ -56,7 +57,7 @@ class Members:
             scope.depth = base.scope.depth + 1
             if scope.depth > limits.MAX_NESTING:
                 raise LimitError.past("MAX_NESTING", limits.MAX_NESTING, "it has too many bases")
-        struct = Struct(scope.name, members, position=self._cursor.position(place))
+        struct = Struct(scope.name, members, position=self._position(place))
         data = struct if members or not bound else None
         return HlslType(data, bound_members=tuple(bound), scope=scope)
 
@@ -68,13 +69,13 @@ class Members:
         # For SPIR-V, the members of a cbuffer follow the one before, wherever that was put.
         defers = loose or not self._vulkan
         offsets = [self._offset(variable, loose) for variable in variables]
-        defers = defers and any(offset is not None for offset in offsets)
+        defers = defers and offsets.count(None) < len(offsets)
         for variable, offset in zip(variables, offsets, strict=True):
             data = self.data_of(variable, variable.type)
             if not self._vulkan and isinstance(data, Struct) and not data.members:
                 continue
             if variable.name in names and variable.scope.name:
-                variable = variable._replace(name=_flat(variable.scope.qualify(variable.name)))
+                variable = replace(variable, name=_flat(variable.scope.qualify(variable.name)))
             names.add(variable.name)
             new_row = False
             if offset is None and not isinstance(data, Array):
@@ -135,7 +136,7 @@ class Members:
             data,
             offset,
             bit_width=variable.bit_width,
-            position=self._cursor.position(variable.place),
+            position=self._position(variable.place),
             deferred=deferred,
             new_row=new_row,
         )

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from types import MappingProxyType
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from gpulayout.errors import ReadError
 from gpulayout.readers.text.cursor import Cursor
@@ -18,7 +19,8 @@ _SPACE = re.compile(r"space(\d{1,10})")
 _LANES = {"x": 0, "y": 1, "z": 2, "w": 3, "r": 0, "g": 1, "b": 2, "a": 3}
 
 
-class Register(NamedTuple):
+@dataclass(slots=True)
+class Register:
     letter: str | None
     number: int | None
     space: int | None
@@ -33,8 +35,9 @@ def error_at(
 
 def path(cursor: Cursor, what: str = "a name") -> list[str]:
     """`a::b` as its names. Of `::a`, the first is ""."""
-    names = ["" if cursor.peek() == "::" else cursor.name(what)]
-    while cursor.accept("::"):
+    names = ["" if cursor.texts[cursor.index] == "::" else cursor.name(what)]
+    while cursor.texts[cursor.index] == "::":
+        cursor.index += 1
         names.append(cursor.name(what))
     return names
 
@@ -61,10 +64,10 @@ def register(cursor: Cursor) -> Register:
     cursor.expect("(")
     while True:
         word = cursor.peek().lower()
-        if found := _SPACE.fullmatch(word):
-            space = int(found[1])
-        elif found := _REGISTER.fullmatch(word):
+        if found := _REGISTER.fullmatch(word):
             letter, number = found[1], int(found[2])
+        elif found := _SPACE.fullmatch(word):
+            space = int(found[1])
         elif re.fullmatch(r"[a-z]s(_\w+)?", word) and cursor.peek(1) == ",":
             profile = word
         else:

@@ -23,6 +23,7 @@ Instantiate: TypeAlias = Callable[[Template, list[Argument]], HlslType]
 
 TYPE_WORDS = frozenset({"const", "row_major", "column_major", "snorm", "unorm", "precise"})
 _TEMPLATES = frozenset({*BUFFERS, "vector", "matrix", "vk::BufferPointer"})
+_BEFORE_A_NAME = TYPE_WORDS | {"typename", "struct"}
 _AFTER_A_NAME = TYPE_WORDS | {"<", "::"}
 _MOST_LANES = 1024
 _MOST_HINTS = 20
@@ -66,7 +67,7 @@ class TypeNames:
     def take_if_known(self, scope: Scope) -> HlslType | None:
         cursor, start = self._cursor, self._cursor.index
         token = cursor.peek()
-        if token not in TYPE_WORDS and token not in ("unsigned", "typename", "struct"):
+        if token not in _BEFORE_A_NAME and token != "unsigned":
             if not token.isidentifier() and token != "::":
                 return None
             path = syntax.path(cursor)
@@ -80,18 +81,22 @@ class TypeNames:
     def take(self, scope: Scope, words: set[str] | None = None) -> HlslType:
         """`words` are the modifiers that stood before it. Those that follow are added."""
         cursor = self._cursor
-        token = cursor.peek()
-        plain = not (self._pragmas or cursor.peek(1) in _AFTER_A_NAME)
-        plain = plain and (not words or words.isdisjoint(("row_major", "column_major")))
-        if plain and token in self._numeric and scope.find_type((token,)) is None:
+        texts = cursor.texts
+        token = texts[cursor.index]
+        if (
+            token in self._numeric
+            and not (self._pragmas or texts[cursor.index + 1] in _AFTER_A_NAME)
+            and not (words and ("row_major" in words or "column_major" in words))
+            and scope.find_type((token,)) is None
+        ):
             cursor.index += 1
             return self._numeric[token]
         words = set() if words is None else words
-        while cursor.peek() in TYPE_WORDS or cursor.peek() in ("typename", "struct"):
+        while texts[cursor.index] in _BEFORE_A_NAME:
             words.add(cursor.take())
         start = cursor.index
         type_ = self._unsigned(scope) if cursor.accept("unsigned") else self._named(scope)
-        while cursor.peek() in TYPE_WORDS:
+        while texts[cursor.index] in TYPE_WORDS:
             words.add(cursor.take())
         if "row_major" in words or "column_major" in words:
             if words >= {"row_major", "column_major"}:
@@ -325,10 +330,11 @@ def _oriented(type_: HlslType, row_major: bool, override: bool = False) -> HlslT
     matrix = _element(type_.data)
     if not isinstance(matrix, Matrix) or not (override or matrix.row_major is None):
         return type_
+    oriented = _matrix(matrix.scalar, matrix.columns, matrix.rows, row_major)
+    return HlslType(_with_element(type_.data, oriented), min_precision=type_.min_precision)
 
-    def rebuilt(part: Type) -> Type:
-        if isinstance(part, Array):
-            return Array(rebuilt(part.element), part.length)
-        return _matrix(matrix.scalar, matrix.columns, matrix.rows, row_major)
 
-    return HlslType(rebuilt(type_.data), min_precision=type_.min_precision)
+def _with_element(type_: Type, element: Type) -> Type:
+    if isinstance(type_, Array):
+        return Array(_with_element(type_.element, element), type_.length)
+    return element

@@ -3,7 +3,7 @@
 import re
 
 from gpulayout.errors import Position, ReadError
-from gpulayout.readers.text.lexer import Tokens, is_name
+from gpulayout.readers.text.lexer import Tokens
 
 _CLOSER = {"(": ")", "[": "]", "{": "}"}
 
@@ -53,7 +53,7 @@ class Cursor:
 
     def name(self, what: str = "a name") -> str:
         token = self.texts[self.index]
-        if not is_name(token):
+        if not token.isidentifier():
             raise self.unexpected(what)
         self.index += 1
         return token

@@ -46,7 +46,7 @@ class ExpressionParser:
         cursor = self.cursor
         self._descend()
         left = self._operand()
-        while (level := PRECEDENCE.get(cursor.peek(), 0)) > tighter_than:
+        while (level := PRECEDENCE.get(cursor.texts[cursor.index], 0)) > tighter_than:
             place, operator = cursor.place, cursor.take()
             left = Node("binary", operator, place, (left, self.expression(level)))
         if not tighter_than and cursor.accept("?"):
@@ -93,11 +93,11 @@ class ExpressionParser:
 
     def _operand(self) -> Node:
         cursor = self.cursor
-        if cursor.peek() in ("-", "+", "!", "~"):
+        if cursor.texts[cursor.index] in ("-", "+", "!", "~"):
             place, operator = cursor.place, cursor.take()
             return Node("unary", operator, place, (self.expression(len(_LEVELS)),))
         node = self.primary()
-        while cursor.peek() in (".", "["):
+        while cursor.texts[cursor.index] in (".", "["):
             if cursor.take() == "[":
                 node = Node("index", "[", node.place, (node, self.expression()))
                 cursor.expect("]")

@@ -10,8 +10,9 @@ from gpulayout.readers.source import Source
 from gpulayout.readers.text.places import File, Places
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+# For speed, blanks are ruled out at once, and ASCII is tried before Unicode's tables.
 _TOKEN = re.compile(
-    r"([^\W\d]\w*+|[(),;{}\[\]]"
+    r"(?=\S)([(),;{}\[\]@]|[A-Za-z_][0-9A-Za-z_\w]*|[^\W\d]\w*+"
     r"|0[xX](?:[pP][+-]|[\w.])*+|\.?\d(?:[eE][+-]|[\w.])*+"
     rf"|{_STRING}|'(?:[^'\\\n]|\\.)'"
     r"|<<=?|>>=?|[-+*/%&|^<>=!]=|&&|\|\||\^\^|\+\+|--|->|::|##|\.\.\.|\S)"

@@ -1,6 +1,5 @@
 """Places: one integer for each character read, turned into a Position only on demand."""
 
-import re
 from bisect import bisect_right
 from itertools import accumulate
 
@@ -28,7 +27,8 @@ class File:
     def position(self, place: int) -> Position:
         line, column = self._line_and_column(place)
         if len(self._renumbered) == 1:
-            return Position(self.name, line, column)
+            # Every member has a position, and this skips the Python code of Position().
+            return tuple.__new__(Position, (self.name, line, column, None))
         entry = bisect_right(self._renumbered, place, key=lambda entry: entry[0]) - 1
         _, shift, name = self._renumbered[entry]
         return Position(name, line + shift, column)
@@ -39,13 +39,15 @@ class File:
         self._renumbered.append((line_end + 1, shift, name or self._renumbered[-1][2]))
 
     def _line_and_column(self, place: int) -> tuple[int, int]:
-        if not self._line_starts:
-            self._line_starts = [0, *(end.end() for end in re.finditer("\n", self._original))]
+        starts = self._line_starts
+        if not starts:
+            starts += accumulate([len(line) + 1 for line in self._original.split("\n")], initial=0)
+            starts.pop()
         offset = place - self.base
         if self._splices:
             offset += len("\\\n") * bisect_right(self._splices, offset)
-        line = bisect_right(self._line_starts, offset)
-        return line, offset - self._line_starts[line - 1] + 1
+        line = bisect_right(starts, offset)
+        return line, offset - starts[line - 1] + 1
 
 
 class Places:

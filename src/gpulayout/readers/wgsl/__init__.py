@@ -19,7 +19,8 @@ _STAGES = frozenset({
 
 
 def read(source: Source, options: ReadOptions) -> Module:
-    cursor = cursor_over(source)
+    text = source.text()
+    cursor = cursor_over(source.name, text)
     parser = Parser(cursor)
     declarations = parser.declarations()
     scope = Scope(cursor, declarations, options.spec)
@@ -37,7 +38,7 @@ def read(source: Source, options: ReadOptions) -> Module:
         if isinstance(error, GpuLayoutError) and error.position not in reported:
             reported.add(error.position)
             findings.append(Finding.from_error(error, block=name))
-    findings += [item for item in _unfinished_text(cursor) if item.position not in reported]
+    findings += [item for item in _unfinished_text(cursor, text) if item.position not in reported]
     return Module(
         source.name,
         "wgsl",
@@ -58,10 +59,10 @@ def read(source: Source, options: ReadOptions) -> Module:
     )
 
 
-def _unfinished_text(cursor: WgslCursor) -> Iterator[Finding]:
+def _unfinished_text(cursor: WgslCursor, text: str) -> Iterator[Finding]:
     """The first directive and placeholder in what was skipped, where they change no layout."""
     for mark in ("#", "$"):
-        if mark in cursor.texts:
+        if mark in text and mark in cursor.texts:
             cursor.index = cursor.texts.index(mark)
             error = cursor.directive() or cursor.placeholder() or cursor.error("WGSL has no '$'")
             yield Finding.from_error(error)._replace(severity="warning")

@@ -49,8 +49,8 @@ class Evaluator:
             return meaning
         if not node.operands and name in builtin.PLAIN:
             return builtin.PLAIN[name]
-        if len(node.operands) == 1:
-            inner = self.type(node.operands[0]) if (name, "f32") in builtin.SHAPED else None
+        if len(node.operands) == 1 and (name, "f32") in builtin.SHAPED:
+            inner = self.type(node.operands[0])
             if (
                 isinstance(inner, Scalar)
                 and not inner.atomic

@@ -42,6 +42,13 @@ class ExpressionParser:
         cursor.index = index + 1
         if texts[index + 1] != "<":
             return Node("name", name, cursor.places[index])
+        inner = texts[index + 2]
+        shallow = self._depth < limits.MAX_EXPRESSION_DEPTH
+        if inner.isidentifier() and texts[index + 3] == ">" and shallow:  # as in vec4<f32>
+            self.names.append(inner)
+            cursor.index = index + 4
+            operand = Node("name", inner, cursor.places[index + 2])
+            return Node("name", name, cursor.places[index], (operand,))
         return Node("name", name, cursor.places[index], self.template_list(name != "buffer"))
 
     def template_list(self, holds_type: bool = False) -> tuple[Node, ...]:
@@ -75,12 +82,13 @@ class ExpressionParser:
     def arguments(self) -> tuple[Node, ...]:
         """From after the opening parenthesis to past the closing one."""
         cursor = self.cursor
-        items = []
-        while not cursor.accept(")"):
+        texts, items = cursor.texts, []
+        while texts[cursor.index] != ")":
             items.append(self.expression())
-            if not cursor.accept(","):
-                cursor.expect(")")
+            if texts[cursor.index] != ",":
                 break
+            cursor.index += 1
+        cursor.expect(")")
         return tuple(items)
 
     def expression(self, tighter_than: int = 0, in_template: bool = False) -> Node:
@@ -126,7 +134,7 @@ class ExpressionParser:
 
     def _primary(self) -> Node:
         cursor = self.cursor
-        token, place = cursor.peek(), cursor.place
+        token, place = cursor.texts[cursor.index], cursor.places[cursor.index]
         if token.isidentifier():
             self.names.append(cursor.take())
             templated = cursor.peek() == "<" and self._starts_template(cursor.index)
@@ -135,7 +143,8 @@ class ExpressionParser:
                 return Node("call", token, place, (name, *self.arguments()))
             return name
         if is_number(token):
-            return Node("number", cursor.take(), place)
+            cursor.index += 1
+            return Node("number", token, place)
         if not cursor.accept("("):
             raise cursor.unexpected("a value")
         inner = self.expression()

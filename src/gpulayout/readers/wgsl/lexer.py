@@ -36,13 +36,12 @@ class WgslCursor(Cursor):
         return ReadError(found, self.position(), hint=hint, code="not-preprocessed")
 
 
-def cursor_over(source: Source) -> WgslCursor:
-    text = source.text()
+def cursor_over(name: str, text: str) -> WgslCursor:
     for character in _LINE_BREAKS:
         text = text.replace(character, "\n")
     for character in _DIRECTION_MARKS:
         text = text.replace(character, " ")
-    tokens = tokenize(Source(source.name, text.encode()), nested_comments=True)
+    tokens = tokenize(Source(name, text.encode()), nested_comments=True)
     if not text.isascii() and not "".join(tokens.texts).isascii():
         tokens = _with_whole_names(tokens, text)
     return WgslCursor(tokens)

@@ -68,7 +68,8 @@ class Scope:
     def numbers(self, attributes: Sequence[Attribute], least: int, *wanted: str) -> dict[str, int]:
         """The values of the `wanted` attributes. One that is not known might move a byte."""
         found, evaluator = {}, self.evaluator
-        for name, place, arguments in attributes:
+        for attribute in attributes:
+            name, place, arguments = attribute.name, attribute.place, attribute.arguments
             if name in _HARMLESS:
                 continue
             if name not in wanted:
@@ -121,10 +122,10 @@ class Scope:
         return constructors.as_type(value, evaluator.data_type(declaration.type))
 
     def _member(self, syntax: MemberSyntax) -> Member:
-        name, place, node, attributes = syntax
-        position = self.position(place)
+        name, attributes = syntax.name, syntax.attributes
+        position = self.position(syntax.place)
         try:
-            type_ = self.evaluator.data_type(node)
+            type_ = self.evaluator.data_type(syntax.type)
             if not attributes or not (asked := self.numbers(attributes, 1, "align", "size")):
                 return Member(name, type_, position=position)
             align, size = asked.get("align"), asked.get("size")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from gpulayout.readers.text.cursor import Cursor
 from gpulayout.readers.wgsl.expressions import ExpressionParser, Node
@@ -17,13 +16,15 @@ _OUTDATED = {
 }
 
 
-class Attribute(NamedTuple):
+@dataclass(slots=True)
+class Attribute:
     name: str
     place: int
     arguments: tuple[Node, ...]
 
 
-class MemberSyntax(NamedTuple):
+@dataclass(slots=True)
+class MemberSyntax:
     name: str
     place: int
     type: Node
@@ -104,8 +105,9 @@ class Parser:
 
     def _attributes(self) -> list[Attribute]:
         cursor, found = self._cursor, []
-        while cursor.accept("@"):
-            place, name = cursor.place, cursor.name("the name of an attribute")
+        while cursor.texts[cursor.index] == "@":
+            cursor.index += 1
+            place, name = cursor.places[cursor.index], cursor.name("the name of an attribute")
             arguments: tuple[Node, ...] = ()
             if name == "workgroup_size" and cursor.peek() == "(":
                 cursor.skip_group()

@@ -215,6 +215,11 @@ def unary(sign: str, value: Value) -> Value:
 
 
 def binary(sign: str, left: Value, right: Value) -> Value:
+    if sign in _ARITHMETIC and isinstance(left, Number) and isinstance(right, Number):
+        # Sums and products of integers are most of all constants, and need no lanes.
+        scalar = left.scalar
+        if scalar in _RANGES and right.scalar in (scalar, ABSTRACT_INT):
+            return wrapped(scalar, _ARITHMETIC[sign](left.value, exact(scalar, right.value).value))
     if sign in ("<<", ">>") and is_integer(left.scalar):
         return per_lane(lambda x, y: _shift(sign, left.scalar, x, y), [left, convert(right, "u32")])
     scalar = common_scalar([left, right])
