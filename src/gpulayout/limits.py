@@ -37,3 +37,12 @@ MAX_EXPRESSION_DEPTH = 100
 # HLSL templates that use other templates, and the tokens read again for all their instances.
 MAX_TEMPLATE_DEPTH = 32
 MAX_TEMPLATE_TOKENS = 1_000_000
+
+# The debug sections of one binary that are read, after decompression. The file itself is mapped.
+MAX_DWARF_BYTES = 4 * 2**30
+
+# The entries of a binary whose structs are listed. A larger one needs the name of a struct.
+MAX_LISTED_DWARF_BYTES = 8 * 2**20
+
+# One run of the user's C, C++ or Rust compiler.
+MAX_COMPILE_SECONDS = 600

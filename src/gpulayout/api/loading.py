@@ -26,6 +26,11 @@ class _ParseOptions(TypedDict, total=False):
     # For HLSL: DXC's -enable-16bit-types and -Zpr.
     enable_16bit_types: bool
     pack_row_major: bool
+    # For host files: the types to read, and how to build them. Flags are words, or a line of them.
+    names: Iterable[str] | str | None
+    cflags: Iterable[str] | str | None
+    rustflags: Iterable[str] | str | None
+    compile_commands: StrPath | None
 
 
 class LoadOptions(_ParseOptions, total=False):
@@ -35,7 +40,7 @@ class LoadOptions(_ParseOptions, total=False):
 
 
 def load(path: StrPath, **options: Unpack[LoadOptions]) -> Shader:
-    """Read a shader, a SPIR-V module or a JSON layout. The suffix tells the language."""
+    """Read a shader, a host source or binary, or a JSON layout. The suffix tells the language."""
     return _only(read_shaders(Source.open(os.fspath(path)), options))
 
 
@@ -51,11 +56,17 @@ def parse(
     return _only(read_shaders(Source.of(name, content), {"language": language, **options}))
 
 
-def read_shaders(source: Source, options: LoadOptions) -> list[Shader]:
-    """One shader, except that a JSON document has one for each file that it describes."""
+def read_shaders(source: Source, options: LoadOptions, name: str | None = None) -> list[Shader]:
+    """One shader, except that a JSON document has one for each file that it describes.
+
+    `name` is what will be picked from it. Of a host file only that is read, and it must exist.
+    """
     if unknown := options.keys() - LoadOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    modules = readers.read(source, options.get("language"), _read_options(options))
+    read_options = _read_options(options)
+    if name is not None and not name.isdigit():
+        read_options = read_options._replace(names=(name,), names_required=True)
+    modules = readers.read(source, options.get("language"), read_options)
     rules = options.get("rules")
     return [Shader(relay_module(module, rules) if rules else module, rules) for module in modules]
 
@@ -64,6 +75,7 @@ def _read_options(options: LoadOptions) -> ReadOptions:
     folders = options.get("include_dirs") or ()
     if isinstance(folders, (str, os.PathLike)):
         folders = [folders]
+    names, database = options.get("names") or (), options.get("compile_commands")
     return ReadOptions(
         {name: _macro_text(value) for name, value in (options.get("defines") or {}).items()},
         tuple(os.fspath(folder) for folder in folders),
@@ -72,7 +84,19 @@ def _read_options(options: LoadOptions) -> ReadOptions:
         options.get("rules") or None,
         options.get("enable_16bit_types", False),
         options.get("pack_row_major", False),
+        names=(names,) if isinstance(names, str) else tuple(dict.fromkeys(names)),
+        cflags=_words(options.get("cflags")),
+        rustflags=_words(options.get("rustflags")),
+        compile_commands=os.fspath(database) if database else None,
     )
+
+
+def _words(flags: Iterable[str] | str | None) -> tuple[str, ...]:
+    if flags and isinstance(flags, str):
+        from gpulayout.toolchains.compilers import split_words
+
+        return tuple(split_words(flags))
+    return tuple(flags or ())
 
 
 def _macro_text(value: object) -> str:

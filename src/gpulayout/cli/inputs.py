@@ -16,7 +16,7 @@ from gpulayout.errors import (
     UsageError,
 )
 from gpulayout.model.findings import Finding
-from gpulayout.readers import language_of_path
+from gpulayout.readers import HOST_LANGUAGES, language_of_path
 from gpulayout.readers.source import Source
 
 
@@ -34,12 +34,14 @@ def open_source(path: str) -> Source:
 
 def shaders_below(folder: str, language: str | None) -> list[str]:
     """Files with a shader's suffix, outside hidden folders. JSON counts only on request."""
+    if language in HOST_LANGUAGES:
+        raise UsageError("a folder means its shaders: name each host file", Position(folder))
     paths = []
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
             found = language_of_path(name)
-            wanted = found == language if language else found not in (None, "json")
+            wanted = found == language if language else found not in (None, "json", *HOST_LANGUAGES)
             if wanted and not name.startswith("."):
                 paths.append(os.path.join(parent, name))
     if not paths:
@@ -52,7 +54,7 @@ def one_block(argument: str, options: LoadOptions) -> Block:
     path, name = split_argument(argument)
     if os.path.isdir(path):
         raise UsageError("expected one file here, not a folder", Position(path))
-    shaders = read_shaders(open_source(path), options)
+    shaders = read_shaders(open_source(path), options, name)
     if name is None:
         return _only_block(path, shaders)
     if len(shaders) == 1:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
@@ -32,9 +32,6 @@ _INPUT_OPTIONS = (
         help="The input's language, where its suffix does not tell.",
     ),
     click.option(
-        "--rules", metavar="NAME", help=f"Lay the types out by these: {', '.join(RULE_NAMES)}."
-    ),
-    click.option(
         "--spec",
         metavar="ID=VALUE",
         multiple=True,
@@ -46,21 +43,56 @@ _INPUT_OPTIONS = (
     click.option(
         "--pack-row-major", is_flag=True, help="HLSL: matrices are row-major, as with DXC's -Zpr."
     ),
+    click.option("--cflags", metavar="FLAGS", multiple=True, help="Flags for CC or CXX."),
+    click.option("--rustflags", metavar="FLAGS", multiple=True, help="Flags for RUSTC."),
+    click.option(
+        "--compile-commands",
+        metavar="PATH",
+        help="Build C and C++ as this compile_commands.json, or the one in this folder, says.",
+    ),
+)
+_RULES_OPTION = click.option(
+    "--rules", metavar="NAME", help=f"Lay the types out by these: {', '.join(RULE_NAMES)}."
+)
+_RULE_LIST_OPTION = click.option(
+    "--rules",
+    "rule_list",
+    metavar="A,B",
+    multiple=True,
+    help=f"Rule sets: {', '.join(RULE_NAMES)}.",
 )
 
 
 def input_options(command: Command) -> Command:
     """Adds the options for reading shaders. The command receives them as `options`."""
+    return _with_input_options(command, _RULES_OPTION)
 
+
+def input_options_with_rule_list(command: Command) -> Command:
+    """As `input_options`, but --rules takes several names, which arrive as `choices`."""
+
+    @functools.wraps(command)
+    def with_choices(rule_list: Sequence[str], **rest: Any) -> None:
+        from gpulayout.api.advice import rule_choices
+
+        command(choices=rule_choices(rule_list), **rest)
+
+    return _with_input_options(with_choices, _RULE_LIST_OPTION)
+
+
+def _with_input_options(command: Command, rules_option: Callable[[Command], Command]) -> Command:
     @functools.wraps(command)
     def with_options(
         defines: tuple[str, ...],
         folders: tuple[str, ...],
         language: str | None,
-        rules: str | None,
         spec: tuple[str, ...],
         enable_16bit_types: bool,
         pack_row_major: bool,
+        cflags: tuple[str, ...],
+        rustflags: tuple[str, ...],
+        compile_commands: str | None,
+        rules: str | None = None,
         **rest: Any,
     ) -> None:
         if rules:
@@ -74,11 +106,14 @@ def input_options(command: Command) -> Command:
             spec=dict(map(_spec_value, spec)),
             enable_16bit_types=enable_16bit_types,
             pack_row_major=pack_row_major,
+            cflags=" ".join(cflags),
+            rustflags=" ".join(rustflags),
+            compile_commands=compile_commands,
         )
         command(options=options, **rest)
 
     decorated: Command = with_options
-    for option in reversed(_INPUT_OPTIONS):
+    for option in reversed((rules_option, *_INPUT_OPTIONS)):
         decorated = option(decorated)
     return decorated
 

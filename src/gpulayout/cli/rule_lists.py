@@ -2,42 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 import os
 from collections.abc import Sequence
-from typing import Any
 
-import click
-
-from gpulayout.api.advice import rule_choices
 from gpulayout.api.blocks import Block
 from gpulayout.api.loading import LoadOptions, read_shaders
 from gpulayout.api.shaders import Shader
 from gpulayout.cli.inputs import open_source, split_argument
-from gpulayout.cli.options import Command, input_options
 from gpulayout.errors import NotFoundError, Position, UsageError
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
-from gpulayout.rules import RULE_NAMES, RuleChoice
+from gpulayout.rules import RuleChoice
 from gpulayout.rules.relayout import relay_module
-
-
-def input_options_with_rule_list(command: Command) -> Command:
-    """As `input_options`, but --rules takes several names, which arrive as `choices`."""
-    shared = input_options(command)
-
-    @functools.wraps(shared)
-    def with_choices(rules: tuple[str, ...], **rest: Any) -> None:
-        shared(rules=None, choices=rule_choices(rules), **rest)
-
-    several = click.Option(
-        ["--rules"], metavar="A,B", multiple=True, help=f"Rule sets: {', '.join(RULE_NAMES)}."
-    )
-    attributes = vars(with_choices)
-    attributes["__click_params__"] = [
-        several if option.name == "rules" else option for option in attributes["__click_params__"]
-    ]
-    return with_choices
 
 
 def read_one(
@@ -50,7 +26,7 @@ def read_one(
     path, name = split_argument(argument)
     if os.path.isdir(path):
         raise UsageError("expected one file here, not a folder", Position(path))
-    shaders = read_shaders(open_source(path), options)
+    shaders = read_shaders(open_source(path), options, name)
     if name and len(shaders) > 1:
         shaders = [shader for shader in shaders if name in shader.blocks]
     if len(shaders) != 1:

@@ -2,11 +2,13 @@
 
 import importlib
 import os
+from functools import partial
 
 from gpulayout.errors import GpuLayoutError, Position, ReadError, UsageError, name_hint
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
 from gpulayout.readers.collector import collector_paused
+from gpulayout.readers.magic import binary_format
 from gpulayout.readers.source import ReadOptions, Source
 
 # Each language has a module or package of its name here, with `read(source, options)`.
@@ -21,7 +23,14 @@ SUFFIXES = {
     "hlsl": ".hlsl .hlsli .fx .fxh .usf .ush .cginc .compute",
     "slang": ".slang",
     "json": ".json",
+    "c": ".c .h",
+    "c++": ".cpp .cc .cxx .c++ .hpp .hh .hxx .h++",
+    "rust": ".rs",
+    "python": ".py",
+    "elf": ".o .a .so .elf",
 }
+HOST_LANGUAGES = frozenset({"c", "c++", "rust", "python", "elf"})
+_READER_NAMES = {"c++": "cpp", "elf": "dwarf"}
 _LANGUAGE_OF_SUFFIX = {
     suffix: language for language, suffixes in SUFFIXES.items() for suffix in suffixes.split()
 }
@@ -29,13 +38,17 @@ _SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 
 
 def language_of_path(path: str) -> str | None:
-    return _LANGUAGE_OF_SUFFIX.get(os.path.splitext(path)[1].lower())
+    suffix = os.path.splitext(path)[1]
+    # Compilers take a capital .C as C++.
+    return "c++" if suffix == ".C" else _LANGUAGE_OF_SUFFIX.get(suffix.lower())
 
 
 def detect_language(source: Source) -> str:
     """Text languages look alike and lay out differently, so text is never told by its content."""
     if source.data.startswith(_SPIRV_MAGIC):
         return "spirv"
+    if binary_format(source.data):
+        return "elf"
     if language := language_of_path(source.name):
         return language
     if source.data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
@@ -45,18 +58,24 @@ def detect_language(source: Source) -> str:
 
 
 def read(source: Source, language: str | None, options: ReadOptions) -> list[Module]:
+    either_c = not language and source.name.lower().endswith(".h")
     language = language or detect_language(source)
     if language not in SUFFIXES:
         raise UsageError(f"there is no language {language!r}", hint=name_hint(language, SUFFIXES))
-    reader = importlib.import_module(f"{__name__}.{language}")
+    if language in HOST_LANGUAGES and binary_format(source.data):
+        language = "elf"
+    reader = importlib.import_module(f"{__name__}.{_READER_NAMES.get(language, language)}")
+    read_source = partial(reader.read_as, None) if either_c and language == "c" else reader.read
     try:
         with collector_paused():
-            modules: Module | list[Module] = reader.read(source, options)
+            modules: Module | list[Module] = read_source(source, options)
     except GpuLayoutError as error:
         error.position = error.position or Position(source.name)
         raise
     if not isinstance(modules, list):
-        modules = [modules._replace(data=source.data)]
+        modules = [modules if language == "elf" else modules._replace(data=source.data)]
+    if language in HOST_LANGUAGES:
+        return modules
     return [_with_spec_checked(module, options) for module in modules] if options.spec else modules
 
 

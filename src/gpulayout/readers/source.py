@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
 from gpulayout import limits
 from gpulayout.errors import LimitError, Position, ReadError
+from gpulayout.readers.magic import binary_format
 from gpulayout.rules import RuleChoice
 
 IncludeCallback: TypeAlias = Callable[[str, str], str | bytes | None]
@@ -19,6 +21,8 @@ class Source(NamedTuple):
 
     name: str
     data: bytes
+    # Set if it is a regular file. Of a host binary, `data` then holds only the start.
+    path: str | None = None
 
     @classmethod
     def open(cls, path: str, position: Position | None = None) -> Source:
@@ -27,12 +31,13 @@ class Source(NamedTuple):
             with open(path, "rb") as file:
                 # Most files fit the first read, which then allocates little.
                 data = file.read(2**16)
-                if len(data) == 2**16:
+                regular = os.path.isfile(path)
+                if len(data) == 2**16 and not (regular and binary_format(data)):
                     data += file.read(limits.MAX_FILE_BYTES)
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", None) or error
             raise ReadError(f"cannot read {path}: {reason}", position or Position(path)) from error
-        return cls.of(path, data)
+        return cls(path, cls.of(path, data).data, path if regular else None)
 
     @classmethod
     def of(cls, name: str, content: str | bytes) -> Source:
@@ -64,3 +69,10 @@ class ReadOptions(NamedTuple):
     # DXC's -enable-16bit-types and -Zpr.
     enable_16bit_types: bool = False
     pack_row_major: bool = False
+    # The host types to read, of which those that exist become blocks. With none, all its own.
+    names: tuple[str, ...] = ()
+    # Whether one that does not exist is an error.
+    names_required: bool = False
+    cflags: tuple[str, ...] = ()
+    rustflags: tuple[str, ...] = ()
+    compile_commands: str | None = None

@@ -5,9 +5,9 @@ import click
 from gpulayout.analysis.declared import has_host_bytes
 from gpulayout.analysis.portability import side_by_side
 from gpulayout.api.loading import LoadOptions
-from gpulayout.cli.options import json_option, output_option
+from gpulayout.cli.options import input_options_with_rule_list, json_option, output_option
 from gpulayout.cli.output import ERRORS_FOUND, FINE, UNUSABLE, print_findings, write_text
-from gpulayout.cli.rule_lists import input_options_with_rule_list, read_one, reader_errors
+from gpulayout.cli.rule_lists import read_one, reader_errors
 from gpulayout.rules import RuleChoice
 from gpulayout.writers.json import document, encode
 from gpulayout.writers.portability import portability_json, portability_text

@@ -1,0 +1,136 @@
+"""Reads structs from a C or C++ file, which the user's compiler builds."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from gpulayout.errors import ReadError
+from gpulayout.model.findings import Finding
+from gpulayout.model.modules import Module
+from gpulayout.readers.dwarf.binaries import debug_infos
+from gpulayout.readers.dwarf.catalog import Candidate, Catalog, listed, missing_type
+from gpulayout.readers.dwarf.names import check_type_name, is_type_name, split_name
+from gpulayout.readers.dwarf.positions import shown_path
+from gpulayout.readers.dwarf.units import damage_reported
+from gpulayout.readers.source import ReadOptions, Source
+from gpulayout.toolchains.c import CCompiler
+from gpulayout.toolchains.compile_commands import command_for
+
+_ALIAS = "gpulayout_wanted"
+_USE = f"typedef %s {_ALIAS};\nstruct gpulayout_holder {{ {_ALIAS} value; }} *gpulayout_use;\n"
+_COMMENT = re.compile(r"//.*|/\*(?s:.*?)(?:\*/|\Z)")
+_ONLY_IN_CPP = re.compile(
+    r"\b(?:namespace|class)\s+\w+\s*[{:]|\btemplate\s*<|\w::\w|#\s*include\s*<\w+>|\.hpp[>\"]"
+)
+
+
+def read(source: Source, options: ReadOptions) -> Module:
+    return read_as("c", source, options)
+
+
+def read_as(language: str | None, source: Source, options: ReadOptions) -> Module:
+    """With no language, the file is a .h that may be either."""
+    text = source.text()
+    for name in options.names if options.names_required else ():
+        check_type_name(name)
+    if language is not None:
+        return _read(language, source, options)
+    if options.compile_commands:
+        build = command_for(source.name, options.compile_commands, None)
+        return _read(build.language, source, options)
+    standards = " ".join(flag for flag in options.cflags if flag.startswith("-std="))
+    if standards:
+        return _read("c++" if "++" in standards else "c", source, options)
+    try:
+        return _read("c", source, options)
+    except ReadError as error:
+        if error.code != "compile-error":
+            raise
+        as_c = error
+    try:
+        return _read("c++", source, options)
+    except ReadError as as_cpp:
+        likelier = as_cpp if _ONLY_IN_CPP.search(_COMMENT.sub("", text)) else as_c
+        likelier.hint = "it compiles as neither C nor C++; for a shader's header, give --language"
+        raise likelier from None
+
+
+def _read(language: str, source: Source, options: ReadOptions) -> Module:
+    flags = [f"-D{name}={value}" for name, value in options.defines.items()]
+    flags += [f"-I{os.path.abspath(folder)}" for folder in options.include_dirs]
+    database = options.compile_commands
+    build = command_for(source.name, database, language) if database else None
+    path = os.path.abspath(source.name)
+    with tempfile.TemporaryDirectory(prefix="gpulayout-") as folder:
+        if source.path is None:
+            flags += ["-iquote", os.path.dirname(path)]
+            path = os.path.join(folder, "input")
+            label = re.sub(r'["\\\x00-\x1f]', "_", source.name)
+            Path(path).write_text(f'#line 1 "{label}"\n{source.text()}', "utf-8", "replace")
+        compiler = CCompiler(language, [*flags, *options.cflags], build)
+        own = {os.path.realpath(os.path.join(compiler.folder or "", source.name))}
+        own.add(os.path.realpath(source.name))
+        try:
+            with damage_reported():
+                reader = _Reader(compiler, path, language)
+                return reader.module(source, options, lambda file: os.path.realpath(file) in own)
+        except ReadError as error:
+            if error.position and error.position.file:
+                error.position = error.position._replace(file=shown_path(error.position.file))
+            raise
+
+
+class _Reader:
+    """Asks the compiler to keep unused types, and writes a use of any that it still leaves out."""
+
+    def __init__(self, compiler: CCompiler, path: str, language: str) -> None:
+        self._compiler, self._path, self._language = compiler, path, language
+        self._catalog = self._build("")
+
+    def _build(self, uses: str) -> Catalog:
+        # Without a variable, an empty file would have no debug information at all.
+        data = self._compiler.compile(self._path, f"int gpulayout_anchor;\n{uses}")
+        return Catalog(debug_infos(Source("", data)))
+
+    def module(self, source: Source, options: ReadOptions, is_own: Callable[[str], bool]) -> Module:
+        catalog = self._catalog
+        if options.names:
+            chosen = {name: self._find(catalog, name, source, options) for name in options.names}
+        else:
+            chosen = listed(catalog.own_structs(is_own) or catalog.own_structs())
+        for name, found in chosen.items():
+            if not found and options.names_required:
+                raise missing_type(name, list(listed(catalog.own_structs())))
+        return catalog.module(source.name, self._language, chosen)
+
+    def _find(
+        self, catalog: Catalog, name: str, source: Source, options: ReadOptions
+    ) -> list[Candidate]:
+        found = catalog.find(name)
+        if found:
+            # An alias of a template that nothing has instantiated.
+            result = catalog.block(name, found)
+            if isinstance(result, Finding) and result.code == "unknown-type":
+                return self._used(found[0].name) or found
+            return found
+        word = split_name(name)[-1].partition("<")[0]
+        # Each try runs the compiler, and most names that pairing asks for do not exist.
+        mentioned = re.search(rf"\b{re.escape(word)}\b", source.text())
+        return self._used(name) if options.names_required or "<" in name or mentioned else []
+
+    def _used(self, name: str) -> list[Candidate]:
+        if not is_type_name(name):
+            return []
+        spelled = "::".join(split_name(name))
+        for keyword in ("", "struct ") if self._language == "c" else ("",):
+            try:
+                return self._build(_USE % (keyword + spelled)).find(_ALIAS)
+            except ReadError as error:
+                # The file has compiled before. An error inside it comes from a template's body.
+                if error.code != "compile-error" or error.position:
+                    raise
+        return []

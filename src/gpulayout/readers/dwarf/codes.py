@@ -1,0 +1,70 @@
+"""The numbers of the DWARF tags and attributes that describe types."""
+
+
+class Tag:
+    ARRAY = 0x01
+    CLASS = 0x02
+    ENUMERATION = 0x04
+    FORMAL_PARAMETER = 0x05
+    MEMBER = 0x0D
+    POINTER = 0x0F
+    REFERENCE = 0x10
+    STRUCTURE = 0x13
+    SUBROUTINE = 0x15
+    TYPEDEF = 0x16
+    UNION = 0x17
+    INHERITANCE = 0x1C
+    POINTER_TO_MEMBER = 0x1F
+    SUBRANGE = 0x21
+    BASE = 0x24
+    CONST = 0x26
+    SUBPROGRAM = 0x2E
+    VARIANT_PART = 0x33
+    VOLATILE = 0x35
+    RESTRICT = 0x37
+    NAMESPACE = 0x39
+    UNSPECIFIED = 0x3B
+    RVALUE_REFERENCE = 0x42
+    ATOMIC = 0x47
+    SKELETON_UNIT = 0x4A
+
+
+class At:
+    SIBLING = 0x01
+    NAME = 0x03
+    BYTE_SIZE = 0x0B
+    BIT_OFFSET = 0x0C
+    BIT_SIZE = 0x0D
+    STMT_LIST = 0x10
+    LANGUAGE = 0x13
+    COMP_DIR = 0x1B
+    LOWER_BOUND = 0x22
+    UPPER_BOUND = 0x2F
+    ARTIFICIAL = 0x34
+    COUNT = 0x37
+    MEMBER_LOCATION = 0x38
+    DECL_COLUMN = 0x39
+    DECL_FILE = 0x3A
+    DECL_LINE = 0x3B
+    DECLARATION = 0x3C
+    ENCODING = 0x3E
+    EXTERNAL = 0x3F
+    SPECIFICATION = 0x47
+    TYPE = 0x49
+    VIRTUALITY = 0x4C
+    SIGNATURE = 0x69
+    DATA_BIT_OFFSET = 0x6B
+    STR_OFFSETS_BASE = 0x72
+    DWO_NAME = 0x76
+    ALIGNMENT = 0x88
+    GNU_VECTOR = 0x2107
+    GNU_DWO_NAME = 0x2130
+
+
+RECORD_TAGS = frozenset({Tag.STRUCTURE, Tag.CLASS, Tag.UNION})
+NAMED_TAGS = RECORD_TAGS | {Tag.TYPEDEF}
+ALIAS_TAGS = frozenset({Tag.TYPEDEF, Tag.CONST, Tag.VOLATILE, Tag.RESTRICT, Tag.ATOMIC})
+POINTER_TAGS = frozenset({Tag.POINTER, Tag.REFERENCE, Tag.RVALUE_REFERENCE, Tag.UNSPECIFIED})
+
+# By DW_AT_language. Any other is taken as C.
+LANGUAGES = {0x1C: "rust", **dict.fromkeys((0x04, 0x11, 0x19, 0x1A, 0x21, 0x2A, 0x2B), "c++")}

@@ -1,0 +1,127 @@
+"""Reads structs from a Rust file, which the user's rustc builds."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator, Sequence
+
+from gpulayout.errors import ReadError
+from gpulayout.model.modules import Module
+from gpulayout.readers.dwarf.binaries import debug_infos
+from gpulayout.readers.dwarf.catalog import Candidate, Catalog, listed, meant_by, missing_type
+from gpulayout.readers.dwarf.codes import RECORD_TAGS, At, Tag
+from gpulayout.readers.dwarf.names import check_type_name, is_type_name, split_name
+from gpulayout.readers.dwarf.search import types_named
+from gpulayout.readers.dwarf.units import Entry, damage_reported
+from gpulayout.readers.rust.copies import ABSENT, CrateCopy, Use
+from gpulayout.readers.source import ReadOptions, Source
+from gpulayout.toolchains.rust import compile_rust
+
+_HOLDERS = frozenset({Tag.MEMBER, Tag.FORMAL_PARAMETER})
+# A shader may give these names to its blocks, and no Rust type has one.
+_KEYWORDS = frozenset(
+    [
+        "_",
+        "Self",
+        "abstract",
+        "as",
+        "async",
+        "await",
+        "become",
+        "box",
+        "break",
+        "const",
+        "continue",
+        "crate",
+        "do",
+        "dyn",
+        "else",
+        "enum",
+        "extern",
+        "false",
+        "final",
+        "fn",
+        "for",
+        "gen",
+        "if",
+        "impl",
+        "in",
+        "let",
+        "loop",
+        "macro",
+        "match",
+        "mod",
+        "move",
+        "mut",
+        "override",
+        "priv",
+        "pub",
+        "ref",
+        "return",
+        "self",
+        "static",
+        "struct",
+        "super",
+        "trait",
+        "true",
+        "try",
+        "type",
+        "typeof",
+        "unsafe",
+        "unsized",
+        "use",
+        "virtual",
+        "where",
+        "while",
+        "yield",
+    ]
+)
+
+
+def read(source: Source, options: ReadOptions) -> Module:
+    for name in options.names if options.names_required else ():
+        check_type_name(name)
+    words = {split_name(name)[-1] for name in options.names if is_type_name(name)} - _KEYWORDS
+    with tempfile.TemporaryDirectory(prefix="gpulayout-") as scratch:
+        crate = CrateCopy(source, scratch)
+        uses = crate.write(sorted(words))
+        try:
+            data = compile_rust(crate.root, source.name, options.rustflags)
+        except ReadError as error:
+            if error.position and error.position.file in crate.originals:
+                error.position = error.position._replace(file=crate.originals[error.position.file])
+            raise
+    with damage_reported():
+        catalog = Catalog(debug_infos(Source(source.name, data)) if uses else [])
+        found = list(_used_types(catalog, uses))
+        chosen = {name: meant_by(_within_crate(name), found) for name in options.names}
+        for name, candidates in chosen.items():
+            if not candidates and options.names_required:
+                advice = f"if it is generic, give its arguments: {name}<...>"
+                raise missing_type(name, crate.declared, advice if name in crate.declared else None)
+        if not options.names:
+            chosen = listed(each for each in found if each.entry.tag in RECORD_TAGS)
+        return catalog.module(source.name, "rust", chosen)
+
+
+def _within_crate(name: str) -> str:
+    return name.removeprefix("crate") if name.startswith("crate::") else name
+
+
+def _used_types(catalog: Catalog, uses: Sequence[Use]) -> Iterator[Candidate]:
+    for use in uses:
+        # A module that a cfg leaves out has no marker.
+        marker = next(types_named(catalog.infos, use.marker), None)
+        entry = marker and _referent(_referent(marker))
+        if entry and entry.name != ABSENT:
+            yield Candidate(use.path, entry, use.position)
+
+
+def _referent(holder: Entry | None) -> Entry | None:
+    """What the first member or parameter points to."""
+    part = holder and next(holder.children(_HOLDERS), None)
+    pointer = part and part.follow(At.TYPE)
+    if pointer and pointer.tag == Tag.STRUCTURE:
+        # A reference to an unsized type is a pair, of which the first is the address.
+        return _referent(pointer)
+    return pointer and pointer.follow(At.TYPE)
