@@ -43,6 +43,41 @@ def names(table, codes):
     return "\n".join([f"\n{table} = {{", *lines, "}  # fmt: skip\n"])
 
 
+def signature(instruction, kinds):
+    """The letters that binary/spirv_words.py reads."""
+    fixed = {
+        "IdResultType": "T", "IdResult": "R", "LiteralString": "s", "MemoryAccess": "m",
+        "PairIdRefIdRef": "i", "PairLiteralIntegerIdRef": "c", "PairIdRefLiteralInteger": "p",
+    }  # fmt: skip
+    letters = ""
+    for operand in instruction.get("operands", ()):
+        kind = kinds[operand["kind"]]
+        parameters = {
+            kinds[parameter["kind"]]["category"]
+            for enumerant in kind.get("enumerants", ())
+            for parameter in enumerant.get("parameters", ())
+        }
+        if kind["kind"] in fixed:
+            letters += fixed[kind["kind"]]
+        elif kind["category"] == "Id":
+            letters += "i"
+        else:
+            takes_ids = parameters == {"Id"} or (parameters and "Id" in instruction["opname"])
+            letters += "li*" if takes_ids else "l"
+        if operand.get("quantifier") == "*":
+            letters += "*"
+    return letters
+
+
+def operand_tables(grammar):
+    kinds = {kind["kind"]: kind for kind in grammar["operand_kinds"]}
+    entries = [
+        (f"{each['opname']} {signature(each, kinds)}".strip(), each["opcode"])
+        for each in grammar["instructions"]
+    ]
+    return heading(grammar, "Each instruction's name and operands.") + names("GRAMMAR", entries)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("grammar", type=Path, help="the path of spirv.core.grammar.json")
@@ -75,6 +110,7 @@ def main():
     ]
     (BINARY / "spirv_codes.py").write_text("".join(codes), encoding="utf-8")
     (BINARY / "spirv_names.py").write_text("".join(labels), encoding="utf-8")
+    (BINARY / "spirv_operands.py").write_text(operand_tables(grammar), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,80 @@
+"""Rewrites a SPIR-V module so that each uniform, storage and push-constant block is raw words."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from gpulayout.binary.spirv import SpirvCode
+from gpulayout.binary.spirv_codes import Op
+from gpulayout.binary.spirv_words import MAX_WORDS, join_code, split_code
+from gpulayout.errors import GpuLayoutError, LimitError, Position, ReadError
+from gpulayout.lowering.flatten import tidy
+from gpulayout.lowering.flatten.blocks import FLATTENED, about, find_blocks
+from gpulayout.lowering.flatten.draft import Draft
+from gpulayout.lowering.flatten.freeze import freeze
+from gpulayout.lowering.flatten.handles import Travel
+from gpulayout.lowering.flatten.rewrite import Rewriter
+from gpulayout.lowering.flatten.shapes import Shapes, refusal
+from gpulayout.readers.spirv.constants import Number
+from gpulayout.readers.spirv.index import ModuleIndex
+
+# SPIR-V's own limit.
+MAX_ID_BOUND = 4_194_303
+# Passes over the functions. Each follows pointers through one more level of calls.
+MAX_PASSES = 32
+
+
+def flatten_module(data: bytes, name: str, spec: Mapping[int | str, Number]) -> bytes:
+    index = ModuleIndex(SpirvCode(data, name))
+    try:
+        return _flatten(freeze(index, spec) if spec else index)
+    except GpuLayoutError as error:
+        error.position = error.position or Position(name)
+        raise
+    except (LookupError, ValueError) as error:
+        # Function bodies are not validated first; this is how their faults show.
+        message = "an instruction has operands that do not suit it"
+        hint = "run spirv-val on the module"
+        raise ReadError(message, Position(name), hint=hint, code="malformed-spirv") from error
+
+
+def _flatten(index: ModuleIndex) -> bytes:
+    code, shapes, travel = index.code, Shapes(index), Travel()
+    blocks = find_blocks(index, shapes)
+    _refuse_other_buffers(index)
+    if not blocks:
+        return join_code(code.words, split_code(code))
+    for _ in range(MAX_PASSES):
+        known, draft = travel.size(), Draft(index)
+        rewriter = Rewriter(draft, shapes, blocks, travel)
+        rewriter.run()
+        if travel.size() == known:
+            break
+    else:
+        raise LimitError.past("MAX_PASSES", MAX_PASSES, "pointers pass through too many calls")
+    if draft.bound > MAX_ID_BOUND:
+        raise LimitError.past("MAX_ID_BOUND", MAX_ID_BOUND, "the result would have too many ids")
+    variables = {block.variable for block in blocks}
+    tidy.drop_unused_types(draft)
+    tidy.drop_stale_notes(draft, (rewriter.pointers - variables) | rewriter.handles.types.keys())
+    tidy.allow_reads(draft, rewriter.words.structs, rewriter.words.read_by_stores)
+    if travel.blocks and draft.version >= (1, 4):
+        tidy.list_reachable_blocks(draft, variables)
+    instructions = [each for section in draft.sections.values() for each in section]
+    if max(map(len, instructions)) > MAX_WORDS:
+        raise LimitError.past("MAX_WORDS", MAX_WORDS, "an instruction would have too many words")
+    return join_code([*code.words[:3], draft.bound, 0], instructions)
+
+
+def _refuse_other_buffers(index: ModuleIndex) -> None:
+    """Buffers that are reached without a typed variable."""
+    code = index.code
+    for at in code.find(Op.BufferPointerEXT):
+        error = refusal("OpBufferPointerEXT cannot be rewritten")
+        raise about(error, "a block in a descriptor heap", index, at)
+    for at in code.find(Op.TypeUntypedPointerKHR):
+        if code.words[at + 2] in FLATTENED and not any(
+            variable.storage_class == code.words[at + 2] for variable in index.variables
+        ):
+            error = refusal("OpTypeUntypedPointerKHR cannot be rewritten")
+            raise about(error, "a block behind a pointer", index, at)

@@ -1,0 +1,39 @@
+"""Turns the specialization constants that the caller gave values for into plain constants."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Mapping
+
+from gpulayout.binary.spirv import SpirvCode
+from gpulayout.binary.spirv_codes import Decoration, Op
+from gpulayout.binary.spirv_words import join_code, split_code
+from gpulayout.readers.spirv.constants import Constants, Number
+from gpulayout.readers.spirv.index import ModuleIndex
+
+_FORMATS = {"f16": "<e2x", "f32": "<f", "f64": "<d", "i64": "<q", "u64": "<Q"}
+
+
+def freeze(index: ModuleIndex, spec: Mapping[int | str, Number]) -> ModuleIndex:
+    given = {
+        each.id: each
+        for each in Constants(index, spec).spec_constants()
+        if each.id is not None and (each.id in spec or each.name in spec)
+    }
+    if not given:
+        return index
+    kept = []
+    for each in split_code(index.code):
+        if each[0] == Op.Decorate and each[2] == Decoration.SpecId and each[3] in given:
+            continue
+        if each[0] in (Op.SpecConstant, Op.SpecConstantTrue, Op.SpecConstantFalse):
+            spec_id = index.decorations(each[2]).get(Decoration.SpecId)
+            constant = None if spec_id is None else given.get(spec_id)
+            if constant and constant.scalar == "bool":
+                each[0] = Op.ConstantTrue if constant.value else Op.ConstantFalse
+            elif constant:
+                form = _FORMATS.get(constant.scalar, "<i" if constant.scalar[0] == "i" else "<I")
+                data = struct.pack(form, constant.value)
+                each = [Op.Constant, *each[1:3], *struct.unpack(f"<{len(data) // 4}I", data)]
+        kept.append(each)
+    return ModuleIndex(SpirvCode(join_code(index.code.words, kept), index.code.name))

@@ -1,0 +1,136 @@
+"""Scalars and vectors to words and back, with no capability that the module lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gpulayout.binary.spirv_codes import Op
+from gpulayout.lowering.flatten.draft import Draft
+from gpulayout.lowering.flatten.shapes import Shape
+
+_PACK_HALF, _UNPACK_HALF = 58, 62
+_ARITHMETIC = {("int", 1): ("Int8", 39), ("int", 2): ("Int16", 22), ("float", 2): ("Float16", 9)}
+
+
+class Scalars:
+    """Bits are a list of words: two for a 64-bit lane, and one for any other, in its low end.
+
+    With only a storage capability, a narrow value may be converted and nothing else, so it is
+    built and taken apart at 32 bits.
+    """
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+
+    def is_storage_only(self, lane: Shape) -> bool:
+        needed = _ARITHMETIC.get((lane.kind, lane.size))
+        is_encoded = lane.kind == "float" and len(self._draft.index.type(lane.type)[1]) > 1
+        return needed is not None and not is_encoded and needed[0] not in self._draft.capabilities
+
+    def allow_composites(self, shape: Shape) -> None:
+        """A matrix of narrow values cannot be built or taken apart without their arithmetic."""
+        while shape.kind in ("vector", "matrix", "array"):
+            shape = shape.element
+        if self.is_storage_only(shape):
+            self._draft.require(*_ARITHMETIC[shape.kind, shape.size])
+
+    def from_bits(self, shape: Shape, bits: Sequence[int]) -> int:
+        """What lies above a narrow lane's bits is ignored."""
+        draft = self._draft
+        lane = shape.element if shape.parts else shape
+        if self.is_storage_only(lane):
+            wide = [self._widened(lane, word) for word in bits]
+            value = wide[0]
+            if shape.parts:
+                value = draft.emit(Op.CompositeConstruct, self._wide_type(shape), *wide)
+            return draft.emit(self._narrowing(lane), shape.type, value)
+        step = 2 if lane.size == 8 else 1
+        lanes = [self._lane(lane, bits[at : at + step]) for at in range(0, len(bits), step)]
+        return draft.emit(Op.CompositeConstruct, shape.type, *lanes) if shape.parts else lanes[0]
+
+    def to_bits(self, shape: Shape, value: int) -> list[int]:
+        """Above a narrow lane's bits there are zeros."""
+        draft = self._draft
+        lane = shape.element if shape.parts else shape
+        lane_type, is_widened = lane.type, self.is_storage_only(lane)
+        if is_widened:
+            widening = Op.FConvert if lane.kind == "float" else Op.UConvert
+            value = draft.emit(widening, self._wide_type(shape), value)
+            lane_type = self._wide_type(lane)
+        lanes = [value]
+        if shape.parts:
+            count = len(shape.members())
+            lanes = [draft.emit(Op.CompositeExtract, lane_type, value, n) for n in range(count)]
+        if not is_widened:
+            return [word for each in lanes for word in self._lane_bits(lane, each)]
+        if lane.kind == "int":
+            return lanes
+        pair, zero = self._vector(lane_type, 2), draft.constant(Op.Constant, lane_type, 0)
+        pairs = [draft.emit(Op.CompositeConstruct, pair, each, zero) for each in lanes]
+        return [draft.compute(Op.ExtInst, draft.glsl_set(), _PACK_HALF, each) for each in pairs]
+
+    def _lane(self, lane: Shape, bits: Sequence[int]) -> int:
+        draft = self._draft
+        if lane.size == 8:
+            pair = draft.emit(Op.CompositeConstruct, self._vector(draft.uint, 2), *bits)
+            if lane.kind == "pointer" and (address := self._address_type()):
+                return draft.emit(
+                    Op.ConvertUToPtr, lane.type, draft.emit(Op.Bitcast, address, pair)
+                )
+            return draft.emit(Op.Bitcast, lane.type, pair)
+        if lane.size == 4:
+            is_word = lane.type == draft.uint
+            return bits[0] if is_word else draft.emit(Op.Bitcast, lane.type, bits[0])
+        if lane.kind == "int":
+            return draft.emit(self._narrowing(lane), lane.type, bits[0])
+        lanes = draft.emit(Op.Bitcast, self._vector(lane.type, 4 // lane.size), bits[0])
+        return draft.emit(Op.CompositeExtract, lane.type, lanes, 0)
+
+    def _lane_bits(self, lane: Shape, value: int) -> list[int]:
+        draft = self._draft
+        if lane.size == 8:
+            if lane.kind == "pointer" and (address := self._address_type()):
+                value = draft.emit(Op.ConvertPtrToU, address, value)
+            pair = draft.emit(Op.Bitcast, self._vector(draft.uint, 2), value)
+            return [draft.compute(Op.CompositeExtract, pair, half) for half in (0, 1)]
+        if lane.size == 4:
+            return [value if lane.type == draft.uint else draft.compute(Op.Bitcast, value)]
+        if lane.kind == "int":
+            return [draft.compute(Op.UConvert, value)]
+        count = 4 // lane.size
+        lanes = draft.emit(Op.CompositeConstruct, self._vector(lane.type, count), *[value] * count)
+        return [self.masked(lane, draft.compute(Op.Bitcast, lanes))]
+
+    def masked(self, lane: Shape, word: int) -> int:
+        return self._draft.compute(Op.BitwiseAnd, word, self._draft.number(256**lane.size - 1))
+
+    def _address_type(self) -> int:
+        """A 64-bit integer, or 0 where a pointer must be cast from two words."""
+        draft = self._draft
+        if "Int64" in draft.capabilities:
+            return draft.type(Op.TypeInt, 64, 0)
+        if draft.version < (1, 5):
+            draft.extension("SPV_KHR_physical_storage_buffer")
+        return 0
+
+    def _widened(self, lane: Shape, word: int) -> int:
+        if lane.kind == "int":
+            return word
+        draft, single = self._draft, self._wide_type(lane)
+        pair = draft.emit(Op.ExtInst, self._vector(single, 2), draft.glsl_set(), _UNPACK_HALF, word)
+        return draft.emit(Op.CompositeExtract, single, pair, 0)
+
+    def _narrowing(self, lane: Shape) -> int:
+        if lane.kind == "float":
+            return Op.FConvert
+        return Op.SConvert if self._draft.index.type(lane.type)[1][1] else Op.UConvert
+
+    def _wide_type(self, shape: Shape) -> int:
+        draft = self._draft
+        if shape.parts:
+            opcode, operands = draft.index.type(shape.type)
+            return draft.type(opcode, self._wide_type(shape.element), operands[1])
+        return draft.type(Op.TypeFloat, 32) if shape.kind == "float" else draft.uint
+
+    def _vector(self, lane_type: int, count: int) -> int:
+        return self._draft.type(Op.TypeVector, lane_type, count)

@@ -1,0 +1,85 @@
+"""After the rewrite: drops the old types, and what was said about ids that are gone."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+
+from gpulayout.binary.spirv_codes import Decoration, Op
+from gpulayout.binary.spirv_words import RESULT_PLACES, Instruction, id_places, string_end
+from gpulayout.lowering.flatten.blocks import Block
+from gpulayout.lowering.flatten.draft import Draft
+
+_DROPPABLE = (Op.TypeStruct, Op.TypeArray, Op.TypeRuntimeArray, Op.TypeMatrix)
+
+
+def drop_unused_types(draft: Draft) -> None:
+    sections = draft.sections
+    types = {each[1]: each for each in sections["globals"] if each[0] in _DROPPABLE}
+    users = [each for each in sections["globals"] if each[0] not in _DROPPABLE]
+    users += sections["debug"] + sections["functions"] + sections["head"]
+    unused = set(types)
+    while users:
+        each = users.pop()
+        if not unused.isdisjoint(each):
+            for id_ in unused.intersection([each[at] for at in id_places(each)]):
+                unused.remove(id_)
+                users.append(types[id_])
+    sections["globals"] = [
+        each for each in sections["globals"] if each[0] not in _DROPPABLE or each[1] not in unused
+    ]
+
+
+def drop_stale_notes(draft: Draft, handles: Collection[int]) -> None:
+    """`handles` are pointers and their types no longer, so what decorated them is void."""
+    sections = draft.sections
+    defined = {
+        each[RESULT_PLACES[each[0]]]
+        for section in sections.values()
+        for each in section
+        if each[0] in RESULT_PLACES
+    }
+    # The result of an unknown instruction cannot be told, so only known ids count as gone.
+    gone = (draft.type_of.keys() | draft.index.types.keys()) - defined
+    gone.update(id_ for id_ in range(draft.index.code.bound, draft.bound) if id_ not in defined)
+    sections["names"] = [each for each in sections["names"] if each[1] not in gone]
+    gone.update(handles)
+    sections["annotations"] = [
+        kept for each in sections["annotations"] if (kept := _without(each, gone))
+    ]
+
+
+def _without(annotation: Instruction, gone: set[int]) -> Instruction | None:
+    if annotation[0] not in (Op.GroupDecorate, Op.GroupMemberDecorate):
+        return None if annotation[1] in gone else annotation
+    step = 1 if annotation[0] == Op.GroupDecorate else 2
+    starts = [at for at in range(2, len(annotation), step) if annotation[at] not in gone]
+    targets = [word for at in starts for word in annotation[at : at + step]]
+    return annotation[:2] + targets if targets else None
+
+
+def allow_reads(draft: Draft, structs: Mapping[Block, int], blocks: Iterable[Block]) -> None:
+    """A narrow store is an atomic, which reads."""
+    void = set[tuple[int, ...]]()
+    for block in blocks:
+        void.add((Op.Decorate, block.variable, Decoration.NonReadable))
+        void.add((Op.MemberDecorate, structs[block], 0, Decoration.NonReadable))
+    annotations = draft.sections["annotations"]
+    annotations[:] = [each for each in annotations if tuple(each) not in void]
+
+
+def list_reachable_blocks(draft: Draft, variables: Collection[int]) -> None:
+    """From SPIR-V 1.4, an entry point lists each block that a handle of its own might name."""
+    uses: dict[int, set[int]] = {}
+    for each in draft.sections["functions"]:
+        if each[0] == Op.Function:
+            used = uses[each[2]] = set()
+        elif each[0] in (Op.FunctionCall, Op.AccessChain, Op.ArrayLength):
+            used.add(each[3])
+    for entry in draft.sections["head"]:
+        if entry[0] == Op.EntryPoint:
+            reached, pending = set[int](), [entry[2]]
+            while pending:
+                fresh = uses.get(pending.pop(), set()) - reached
+                reached |= fresh
+                pending += fresh
+            entry += sorted(reached.intersection(variables) - set(entry[string_end(entry, 3) :]))

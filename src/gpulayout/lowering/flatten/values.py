@@ -1,0 +1,191 @@
+"""Loads and stores of whole values, of any type."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import reduce
+
+from gpulayout.binary.spirv_codes import Op, StorageClass
+from gpulayout.lowering.flatten.draft import Draft
+from gpulayout.lowering.flatten.scalars import Scalars
+from gpulayout.lowering.flatten.shapes import Shape, refusal
+from gpulayout.lowering.flatten.words import Operation, Place, Words
+
+# An array with more scalars is copied in a loop.
+UNROLLED_SCALARS = 256
+
+Memory = tuple[int, ...]
+"""Memory operands, without Aligned."""
+
+
+class Values:
+    def __init__(self, draft: Draft, words: Words) -> None:
+        self._draft = draft
+        self._words = words
+        self.scalars = Scalars(draft)
+        self._plain_types: dict[int, int] = {}
+        # A half that is only copied keeps its bits, which a trip through 32 bits might not.
+        self._halves: dict[int, list[int]] = {}
+
+    def load(self, place: Place, memory: Memory, result: int = 0) -> int:
+        """`result` is the id that the value is going to have, if not the one returned."""
+        draft, shape = self._draft, place.shape
+        if _needs_loop(shape):
+            return self._load_in_loop(place, memory)
+        if shape.kind in ("matrix", "array", "struct"):
+            parts = []
+            for offset, part in shape.members():
+                self.scalars.allow_composites(part)
+                parts.append(self.load(place.at(offset, part), memory))
+            return draft.emit(Op.CompositeConstruct, shape.type, *parts)
+        loaded: dict[int, int] = {}
+        bits = []
+        for piece in _pieces(place):
+            key = piece.offset // 4 if place.steps_by(4) else piece.offset
+            if key not in loaded:
+                loaded[key] = self._words.apply(piece, Operation(Op.Load, after=memory))
+            word = loaded[key]
+            if piece.shape.size < 4 and (piece.offset % 4 or not place.steps_by(4)):
+                word = draft.compute(Op.ShiftRightLogical, word, self._words.shift(piece))
+            bits.append(word)
+        value = self.scalars.from_bits(shape, bits)
+        lane = shape.element if shape.parts else shape
+        if lane.kind == "float" and self.scalars.is_storage_only(lane):
+            self._halves[result or value] = bits
+        return value
+
+    def store(self, place: Place, value: int, memory: Memory) -> None:
+        draft, shape = self._draft, place.shape
+        if _needs_loop(shape):
+            self._store_in_loop(place, value, memory)
+        elif shape.kind in ("matrix", "array", "struct"):
+            for number, (offset, part) in enumerate(shape.members()):
+                self.scalars.allow_composites(part)
+                member = draft.emit(Op.CompositeExtract, part.type, value, number)
+                self.store(place.at(offset, part), member, memory)
+        else:
+            pieces = _pieces(place)
+            if value in self._halves:
+                bits = [self.scalars.masked(pieces[0].shape, each) for each in self._halves[value]]
+            else:
+                bits = self.scalars.to_bits(shape, value)
+            by_word = defaultdict(list)
+            for piece, word in zip(pieces, bits, strict=True):
+                key = piece.offset // 4 if place.steps_by(4) else piece.offset
+                by_word[key].append((piece, word))
+            for group in by_word.values():
+                self._store_word(group, memory)
+
+    def _store_word(self, group: list[tuple[Place, int]], memory: Memory) -> None:
+        draft, words, first = self._draft, self._words, group[0][0]
+        size = first.shape.size
+        if size >= 4:
+            words.apply(first, Operation(Op.Store, after=memory), group[0][1])
+            return
+        moved = [draft.compute(Op.ShiftLeftLogical, word, words.shift(at)) for at, word in group]
+        bits = reduce(lambda low, high: draft.compute(Op.BitwiseOr, low, high), moved)
+        ones = 256**size - 1
+        if size * len(group) == 4:
+            words.apply(first, Operation(Op.Store, after=memory), bits)
+        elif first.steps_by(4):
+            mask = sum(ones << piece.offset % 4 * 8 for piece, _ in group)
+            words.replace_bits(first, draft.number(mask), bits, memory)
+        else:
+            mask = draft.compute(Op.ShiftLeftLogical, draft.number(ones), words.shift(first))
+            words.replace_bits(first, mask, bits, memory)
+
+    def _load_in_loop(self, place: Place, memory: Memory) -> int:
+        draft, shape = self._draft, place.shape
+        plain, plain_element = self._plain(shape), self._plain(shape.element)
+
+        def build(inner: Place, _: list[int]) -> None:
+            def step(element: Place, pointer: int) -> None:
+                value = self._copy(self.load(element, memory), shape.element.type, plain_element)
+                draft.body.append([Op.Store, pointer, value])
+
+            array = self._local(plain)
+            self._loop(inner, array, step)
+            whole = self._copy(draft.emit(Op.Load, plain, array), plain, shape.type)
+            draft.body.append([Op.ReturnValue, whole])
+
+        return self._words.call(("load", memory), place, shape.type, (), build)
+
+    def _store_in_loop(self, place: Place, value: int, memory: Memory) -> None:
+        draft, shape = self._draft, place.shape
+        plain, plain_element = self._plain(shape), self._plain(shape.element)
+
+        def step(element: Place, pointer: int) -> None:
+            held = draft.emit(Op.Load, plain_element, pointer)
+            self.store(element, self._copy(held, plain_element, shape.element.type), memory)
+
+        def build(inner: Place, parameters: list[int]) -> None:
+            array = self._local(plain)
+            draft.body.append([Op.Store, array, self._copy(parameters[0], shape.type, plain)])
+            self._loop(inner, array, step)
+            draft.body.append([Op.Return])
+
+        void = draft.type(Op.TypeVoid)
+        self._words.call(("store", memory), place, void, [(shape.type, value)], build)
+
+    def _loop(self, place: Place, array: int, step: Callable[[Place, int], None]) -> None:
+        """Gives `step` each element's place, and a pointer to its twin in a local array."""
+        draft, shape = self._draft, place.shape
+        self.scalars.allow_composites(shape)
+        counter = self._local(draft.uint)
+        header, test, body, onward, merge = (draft.new_id() for _ in range(5))
+        length = draft.number(shape.length or 0)
+        if shape.spec_length:
+            length = self._words.to_word(shape.spec_length)
+        draft.body += [[Op.Store, counter, draft.number(0)], [Op.Branch, header]]
+        draft.label(header)
+        draft.body += [[Op.LoopMerge, merge, onward, 0], [Op.Branch, test]]
+        draft.label(test)
+        index = draft.emit(Op.Load, draft.uint, counter)
+        goes_on = draft.emit(Op.ULessThan, draft.type(Op.TypeBool), index, length)
+        draft.body.append([Op.BranchConditional, goes_on, body, merge])
+        draft.label(body)
+        pointer = draft.type(Op.TypePointer, StorageClass.Function, self._plain(shape.element))
+        twin = draft.emit(Op.AccessChain, pointer, array, index)
+        step(place.indexed(index, shape.stride, shape.element), twin)
+        draft.body.append([Op.Branch, onward])
+        draft.label(onward)
+        following = draft.compute(Op.IAdd, index, draft.number(1))
+        draft.body += [[Op.Store, counter, following], [Op.Branch, header]]
+        draft.label(merge)
+
+    def _local(self, type_id: int) -> int:
+        """A variable, put first in the function that is being built."""
+        draft, id_ = self._draft, self._draft.new_id()
+        pointer = draft.type(Op.TypePointer, StorageClass.Function, type_id)
+        first = next(at for at, each in enumerate(draft.body) if each[0] == Op.Label)
+        draft.body.insert(first + 1, [Op.Variable, pointer, id_, StorageClass.Function])
+        return id_
+
+    def _plain(self, shape: Shape) -> int:
+        """The type without offsets and strides, which later versions forbid in a variable."""
+        draft = self._draft
+        if draft.version < (1, 4) or shape.kind not in ("array", "struct"):
+            return shape.type
+        if shape.type not in self._plain_types:
+            opcode, operands = draft.index.type(shape.type)
+            parts = [self._plain(part) for part in shape.parts]
+            self._plain_types[shape.type] = draft.new_type(opcode, *parts, *operands[len(parts) :])
+        return self._plain_types[shape.type]
+
+    def _copy(self, value: int, source: int, target: int) -> int:
+        return value if source == target else self._draft.emit(Op.CopyLogical, target, value)
+
+
+def _needs_loop(shape: Shape) -> bool:
+    if shape.kind != "array":
+        return shape.kind == "vector" and bool(shape.spec_length)
+    if shape.length is None:
+        raise refusal("a whole runtime array is read or written")
+    return bool(shape.spec_length) or shape.scalars > UNROLLED_SCALARS
+
+
+def _pieces(place: Place) -> list[Place]:
+    """Each lane of a scalar or vector, or each half of a 64-bit one."""
+    lanes = place.shape.members() if place.shape.parts else [(0, place.shape)]
+    return [place.at(at + half, lane) for at, lane in lanes for half in range(0, lane.size, 4)]
