@@ -11,20 +11,10 @@ from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.model.sizes import runtime_array
 from gpulayout.model.types import Member
 from gpulayout.writers.json import Json
-from gpulayout.writers.spelling import declarator, spell
+from gpulayout.writers.spelling import GLSL_ACCESS, GLSL_KINDS, declarator, hlsl_register, spell
 from gpulayout.writers.text import counted
 
 _GLSL_PACKINGS = ("std140", "std430", "scalar")
-# The storage qualifier, and the layout qualifier that goes with it.
-_GLSL_KINDS = {
-    "uniform": ("uniform", None),
-    "storage": ("buffer", None),
-    "push_constant": ("uniform", "push_constant"),
-    "shader_record": ("buffer", "shaderRecordEXT"),
-    "workgroup": ("shared", None),
-    "reference": ("buffer", "buffer_reference"),
-}
-_GLSL_ACCESS = {"read_only": "readonly ", "write_only": "writeonly ", "none": "readonly writeonly "}
 
 
 def reordering_text(proposal: Proposal, module: Module) -> str:
@@ -121,7 +111,7 @@ def _glsl_member(member: Member, layout: Layout, in_block: bool) -> str:
 
 def _glsl_block(proposal: Proposal) -> str:
     block = proposal.block
-    storage, qualifier = _GLSL_KINDS[block.kind]
+    storage, qualifier = GLSL_KINDS[block.kind]
     names = (block.rules, *(saving.rules for saving in proposal.savings))
     qualifiers = [
         qualifier,
@@ -130,7 +120,7 @@ def _glsl_block(proposal: Proposal) -> str:
         None if block.binding is None else f"binding = {block.binding}",
     ]
     layout = f"layout({', '.join(filter(None, qualifiers))}) " if any(qualifiers) else ""
-    access = _GLSL_ACCESS.get(block.access, "") if block.kind in ("storage", "reference") else ""
+    access = GLSL_ACCESS.get(block.access, "") if block.kind in ("storage", "reference") else ""
     return f"{layout}{access}{storage} {_identifier(block.name)}"
 
 
@@ -149,8 +139,7 @@ def _hlsl_member(member: Member, layout: Layout) -> str:
 
 def _hlsl_buffer(block: BlockInfo) -> str:
     letter = block.register_class or "b"
-    space = f", space{block.set}" if block.set else ""
-    register = "" if block.binding is None else f" : register({letter}{block.binding}{space})"
+    register = hlsl_register(block, letter)
     return f"{'tbuffer' if letter == 't' else 'cbuffer'} {_identifier(block.name)}{register}"
 
 

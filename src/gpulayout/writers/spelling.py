@@ -1,4 +1,4 @@
-"""Types by the names that each shader language gives them."""
+"""Types and qualifiers, by the names that each shader language gives them."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from gpulayout.model.layouts import (
     StructLayout,
     VectorLayout,
 )
+from gpulayout.model.modules import BlockInfo
 
 # The scalar's name, and the prefix of its vectors and matrices.
 _GLSL = {
@@ -25,6 +26,21 @@ _GLSL = {
     **{f"i{bits}": (f"int{bits}_t", f"i{bits}") for bits in (8, 16, 64)},
     **{f"u{bits}": (f"uint{bits}_t", f"u{bits}") for bits in (8, 16, 64)},
 }
+# The storage qualifier, and the layout qualifier that goes with it.
+GLSL_KINDS = {
+    "uniform": ("uniform", None),
+    "storage": ("buffer", None),
+    "push_constant": ("uniform", "push_constant"),
+    "shader_record": ("buffer", "shaderRecordEXT"),
+    "workgroup": ("shared", None),
+    "reference": ("buffer", "buffer_reference"),
+}
+GLSL_ACCESS = {"read_only": "readonly ", "write_only": "writeonly ", "none": "readonly writeonly "}
+
+
+def hlsl_register(block: BlockInfo, letter: str) -> str:
+    space = f", space{block.set}" if block.set else ""
+    return "" if block.binding is None else f" : register({letter}{block.binding}{space})"
 
 
 def spell(layout: Layout, language: str) -> str:
