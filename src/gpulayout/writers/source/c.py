@@ -9,7 +9,7 @@ from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.model.types import SCALAR_BYTES
 from gpulayout.writers.source.c_words import MEMBER_NAMES, TYPE_NAMES
 from gpulayout.writers.source.plan import Alias, Dialect, Plan
-from gpulayout.writers.source.shapes import Number, Record, Run, Shape, Slot
+from gpulayout.writers.source.shapes import Number, Record, Run, Shape, Slot, base_of
 
 _SCALARS = {
     **{f"i{bits}": f"int{bits}_t" for bits in (8, 16, 32, 64)},
@@ -48,7 +48,7 @@ def generate(
 class _Header:
     def __init__(self, plan: Plan, cpp: bool, glm: bool, namespace: str) -> None:
         self._plan, self._cpp, self._glm, self._namespace = plan, cpp, glm, namespace
-        self._nested = {_innermost(slot.shape) for record in plan.records for slot in record.slots}
+        self._nested = {base_of(slot.shape) for record in plan.records for slot in record.slots}
 
     def record(self, record: Record) -> list[str]:
         name, notes = record.name, [f"// {note}" for note in self._plan.notes(record)]
@@ -71,7 +71,7 @@ class _Header:
                 note = self._plan.slot_note(record, slot)
                 lines.append(f"    {declaration};" + (f"  // {note}" if note else ""))
                 if slot.layout:
-                    checks.append(offset_assertion(name, slot.name, slot.offset))
+                    checks.append(_offset_assertion(name, slot.name, slot.offset))
         lines.append("};" if self._cpp else f"}} {name};")
         # Under any packing, no compiler moves a bitfield to keep it inside one unit.
         has_bits = any(slot.bits for slot in record.slots)
@@ -118,15 +118,9 @@ def assertion(condition: str, message: str) -> str:
     return f'static_assert({condition}, "{message}");'
 
 
-def offset_assertion(struct: str, member: str, offset: int) -> str:
+def _offset_assertion(struct: str, member: str, offset: int) -> str:
     message = f"{struct}.{member} is at byte {offset}"
     return assertion(f"offsetof({struct}, {member}) == {offset}", message)
-
-
-def _innermost(shape: Shape) -> Shape:
-    while isinstance(shape, Run):
-        shape = shape.element
-    return shape
 
 
 def _glm_type(run: Run) -> str | None:

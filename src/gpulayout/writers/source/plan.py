@@ -51,9 +51,8 @@ class Plan:
         originals = [*map(type_name, infos), *(r.name for r in self.records if not r.wrapper)]
         self.scope = Scope(dialect.types, [prefix + name for name in originals])
         self._name_records(roots)
-        if dialect.members:
-            for record in self.records:
-                _name_members(record, dialect.members)
+        for record in self.records:
+            _name_members(record, dialect.members)
         described: set[Shape] = set()
         for info, shape in roots:
             self._describe(info, shape, shape not in described)
@@ -104,14 +103,15 @@ class Plan:
             self.aliases.append(Alias(self.scope.name(self._prefix + info.name), shape, notes))
 
 
-def _name_members(record: Record, rules: NameRules) -> None:
+def _name_members(record: Record, rules: NameRules | None) -> None:
     originals = [slot.name for slot in record.slots if slot.layout]
     originals += [bits.name for slot in record.slots for bits in slot.bits]
-    scope = Scope(rules, originals)
+    scope = Scope(rules or NameRules(frozenset()), originals)
+    legal = scope.name if rules else str
     record.slots = [
         slot._replace(
-            name=scope.name(slot.name) if slot.layout else scope.fresh(slot.name),
-            bits=tuple(bits._replace(name=scope.name(bits.name)) for bits in slot.bits),
+            name=legal(slot.name) if slot.layout else scope.fresh(slot.name),
+            bits=tuple(bits._replace(name=legal(bits.name)) for bits in slot.bits),
         )
         for slot in record.slots
     ]

@@ -103,6 +103,13 @@ Shape: TypeAlias = Number | Run | Record
 BYTE = Number("u8")
 
 
+def base_of(shape: Shape) -> Number | Record:
+    """What a run, or a run of runs, is made of."""
+    while isinstance(shape, Run):
+        shape = shape.element
+    return shape
+
+
 class Shaper:
     """Makes each record once, and lists it in `records` after those that it holds.
 

@@ -1,0 +1,95 @@
+"""The functions that generated TypeScript calls. A file holds only those that it needs.
+
+Their names start with `$`, which no generated name has.
+"""
+
+MATRIX_TYPE = """\
+/**
+ * A matrix is m[row][column], whatever its order in memory, or m[column][row] if `transposed` is
+ * true. A flat sequence needs `transposed`: false if it is row after row, true if column after
+ * column.
+ */
+export type Matrix = ArrayLike<ArrayLike<number>> | ArrayLike<number>;
+"""
+
+# Each comes before those that it calls.
+HELPERS = {
+    "$cells": """\
+/** The cells of a matrix, row after row. */
+function $cells(
+  m: Matrix, rows: number, columns: number, transposed: boolean | undefined, name: string,
+): number[] {
+  const flat = typeof m[0] === "number";
+  if (flat && transposed === undefined) {
+    throw new RangeError(`${name}: a flat matrix has no stated order, so give transposed`);
+  }
+  const lines = transposed ? columns : rows;
+  const width = transposed ? rows : columns;
+  $length(m, flat ? rows * columns : lines, name);
+  const cells: number[] = [];
+  for (let i = 0; i < lines; i++) {
+    const line = (flat ? m : m[i]) as ArrayLike<number>;
+    if (!flat) $length(line, width, name);
+    for (let j = 0; j < width; j++) {
+      cells[transposed ? j * columns + i : i * columns + j] = line[flat ? i * width + j : j]!;
+    }
+  }
+  return cells;
+}
+""",
+    "$stated": """\
+function $stated(transposed: boolean | undefined, name: string): boolean {
+  if (transposed !== undefined) return transposed;
+  const choice = "true for matrices as the source sees them, false as SPIR-V does";
+  throw new RangeError(`${name}: compiled from HLSL or Slang, so give transposed: ${choice}`);
+}
+""",
+    "$length": """\
+function $length(value: ArrayLike<unknown>, length: number, name: string): void {
+  if (value.length !== length) {
+    throw new RangeError(`${name}: expected ${length} items, got ${value.length}`);
+  }
+}
+""",
+    "$integer": """\
+function $integer(value: number | boolean, least: number, most: number, name: string): number {
+  const n = +value;
+  if (n >= least && n <= most && Math.floor(n) === n) return n;
+  throw new RangeError(`${name}: expected a whole number from ${least} to ${most}, got ${value}`);
+}
+""",
+    "$bits": """\
+function $bits(view: DataView, at: number, first: number, width: number, value: bigint): void {
+  for (let bit = 0; bit < width; bit++) {
+    const byte = at + ((first + bit) >> 3);
+    const mask = 1 << ((first + bit) & 7);
+    const rest = view.getUint8(byte) & ~mask;
+    view.setUint8(byte, (value >> BigInt(bit)) & BigInt(1) ? rest | mask : rest);
+  }
+}
+""",
+    "$big": """\
+function $big(value: bigint | number | boolean, bits: number, signed: boolean, name: string) {
+  if (typeof value !== "number" || Number.isSafeInteger(value)) {
+    const n = BigInt(value);
+    if (n === (signed ? BigInt.asIntN(bits, n) : BigInt.asUintN(bits, n))) return n;
+  }
+  throw new RangeError(`${name}: ${value} is no exact integer of ${bits} bits`);
+}
+""",
+    "$half": """\
+/** The bits of the nearest 16-bit float. A tie goes to the even one. */
+function $half(value: number, name: string): number {
+  const sign = value < 0 || 1 / value < 0 ? 0x8000 : 0;
+  const size = Math.abs(value);
+  if (size !== size) return 0x7e00;
+  if (size === Infinity) return sign | 0x7c00;
+  if (size >= 65520) throw new RangeError(`${name}: ${value} is too large for a 16-bit float`);
+  let exponent = 0;
+  let steps = size * 0x1000000;
+  for (; steps >= 2048; steps /= 2) exponent++;
+  const nearest = Math.round(steps);
+  return sign | (exponent * 1024 + nearest - (nearest - steps === 0.5 ? nearest % 2 : 0));
+}
+""",
+}
