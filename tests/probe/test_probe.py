@@ -75,7 +75,7 @@ def test_the_driver_gets_the_packing_as_written(packing, jobs):
     ("read", "text"),
     [
         (glsl, "layout(std140) uniform U { float a; layout(offset=20, align=16) float b; };"),
-        (glsl, "layout(std430, align=64) buffer B { bool a; bvec3 b; dvec3 c[]; };"),
+        (glsl, "layout(std430, align=64) buffer B { bool a; bvec3 b; dvec3 c[2]; };"),
         (glsl, "struct S { mat2x3 m; }; layout(std430, row_major) writeonly buffer B { S s[2]; };"),
         (glsl, "layout(set=1, binding=0) buffer ForVulkan { float a[3]; float z; } many[4];"),
         (glsl, "layout(std430) buffer Large { vec4 a[300000]; bool b; double z; };"),
@@ -119,6 +119,7 @@ def test_a_driver_that_spreads_members_further_is_followed():
         (wgsl, NESTED_ALIGN, "offset 4 is not a multiple of the required alignment 16"),
         (spirv, "layout(binding=0) uniform U { mat2 m; };", "unsupported matrix stride 16"),
         (glsl, "layout(scalar) buffer B { vec3 v[]; };", "unrecognized layout identifier"),
+        (glsl, "layout(std430, align=64) buffer B { float r[]; };", "align can only be used"),
     ],
 )
 def test_a_rejected_declaration_has_the_drivers_words(read, text, words):

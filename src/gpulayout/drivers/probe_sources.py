@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from gpulayout.drivers.probe_measures import Read
 from gpulayout.model.layouts import Layout, MatrixLayout, ScalarLayout, VectorLayout
@@ -34,9 +33,8 @@ def glsl_probe(
 ) -> str:
     assert isinstance(block.type, Struct)
     types = _Types("glsl")
-    struct, align = _with_align_on_block(block.type)
-    members = types.body(struct)
-    qualifiers = ", ".join(filter(None, (packing, align, "binding = 0")))
+    members = types.body(block.type)
+    qualifiers = ", ".join(filter(None, (packing, "binding = 0")))
     storage = "uniform" if block.kind == "uniform" else "buffer"
     stores = []
     for number, read in enumerate(reads):
@@ -52,15 +50,6 @@ def glsl_probe(
         + "layout(std430, binding = 1) buffer Seen { uint seen[]; };\n"
         + f"void main() {{\n{''.join(stores)}}}\n"
     )
-
-
-def _with_align_on_block(struct: Struct) -> tuple[Struct, str | None]:
-    """The reader hands a block's `align` to each member, but Mesa takes none on a runtime array."""
-    *others, last = struct.members
-    is_runtime = isinstance(last.type, Array) and last.type.length is None
-    if is_runtime and all(member.align for member in struct.members):
-        return struct.with_members([*others, replace(last, align=None)]), f"align = {last.align}"
-    return struct, None
 
 
 def wgsl_probe(block: BlockInfo, reads: Sequence[Read]) -> str:
