@@ -2,8 +2,13 @@
 
 from gpulayout.api.advice import Portability, Reordering, portability, reorder
 from gpulayout.api.blocks import Block, block, lay_out
+from gpulayout.api.checking import Comparison, check
+from gpulayout.api.flattening import flatten
+from gpulayout.api.generating import generate
 from gpulayout.api.loading import load, parse
+from gpulayout.api.lowering import lower
 from gpulayout.api.parts import Part
+from gpulayout.api.probing import probe
 from gpulayout.api.programs import from_program
 from gpulayout.api.shaders import Shader
 from gpulayout.api.validation import Report, validate
@@ -37,6 +42,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Array",
     "Block",
+    "Comparison",
     "DataError",
     "Finding",
     "GpuLayoutError",
@@ -61,11 +67,16 @@ __all__ = [
     "UsageError",
     "Vector",
     "block",
+    "check",
+    "flatten",
     "from_program",
+    "generate",
     "lay_out",
     "load",
+    "lower",
     "parse",
     "portability",
+    "probe",
     "reorder",
     "transforms",
     "validate",

@@ -1,0 +1,43 @@
+"""What members' names say: which are padding, and which are one name in two styles."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+")
+_PADDING_WORDS = {"pad", "pads", "padding", "unused", "reserved", "dummy", "spare", "filler"}
+_PADDING = re.compile(r"_+|_*(align|gap|hole|fill)_?\d+_*|_+(align|alignment|gap|hole|fill|tail)")
+# What strippers, tuples, NumPy and anonymous members are given in place of a name.
+_NAMELESS = re.compile(r"_*\d*|_m\d+|_*(anon|anonymous|unnamed)[_\d]*|<.*>")
+_PREFIX = re.compile(r"^_*(?:[mugs]_+|[mug](?=[A-Z]))")
+
+
+def folded(name: str) -> str:
+    return name.removeprefix("r#").replace("_", "").casefold()
+
+
+def unprefixed(name: str) -> str:
+    return folded(_PREFIX.sub("", name))
+
+
+STYLES: tuple[Callable[[str], str], ...] = (str, folded, unprefixed)
+"""Ever looser readings of a name. A stricter match goes first."""
+
+
+def is_nameless(name: str) -> bool:
+    return _NAMELESS.fullmatch(name) is not None
+
+
+def is_padding(name: str) -> bool:
+    """The name says that the member holds nothing: `pad0`, `_padding`, `m_unused`."""
+    words = [word.lower() for word in _WORD.findall(_PREFIX.sub("", name))]
+    if name.startswith("_") and not name[1:2].isupper() and words[:1] in (["pad"], ["padding"]):
+        return True
+    return (len(words) == 1 and words[0] in _PADDING_WORDS) or bool(_PADDING.fullmatch(name))
+
+
+def may_be_padding(name: str) -> bool:
+    """It is padding if the other side has nothing there, and otherwise data: `_x`, `lightPad`."""
+    words = {word.lower() for word in _WORD.findall(name)}
+    return bool(re.fullmatch(r"_+[a-z]?\d*|p\d+", name) or words & _PADDING_WORDS)

@@ -1,0 +1,130 @@
+"""Pairs the members of two structs by name, through wrappers and differences in nesting."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from gpulayout.analysis.compare.names import STYLES, folded, may_be_padding, unprefixed
+from gpulayout.analysis.compare.pieces import Piece, member_names, members, share_names, unwrapped
+
+
+class Pairing(NamedTuple):
+    named: list[tuple[Piece, Piece]]
+    placed: list[tuple[Piece, Piece]]  # under different names, at one offset
+    left: list[Piece]
+    right: list[Piece]
+
+
+def pair_members(left: list[Piece], right: list[Piece]) -> Pairing:
+    pairing = Pairing([], [], list(left), list(right))
+    tops = {piece.parent for piece in (*left, *right)}
+    while True:
+        for style in STYLES:
+            _take(pairing, pairing.named, partial(_styled, style))
+        _take(pairing, pairing.named, lambda piece: _full_name(piece, tops))
+        _take(pairing, pairing.named, _name_and_place)
+        names = _names(pairing.left), _names(pairing.right)
+        _take(pairing, pairing.placed, lambda piece: str(piece.offset), _stand_in(names))
+        opened = _opened(pairing.left, names[1]), _opened(pairing.right, names[0])
+        if opened == (pairing.left, pairing.right):
+            return pairing
+        pairing.left[:], pairing.right[:] = opened
+
+
+def _take(
+    pairing: Pairing,
+    pairs: list[tuple[Piece, Piece]],
+    key: Callable[[Piece], str],
+    fits: Callable[[Piece, Piece], bool] | None = None,
+) -> None:
+    """Moves to `pairs` the pieces whose key is found once on each side."""
+    if not (pairing.left and pairing.right):
+        return
+    groups: dict[str, tuple[list[Piece], list[Piece]]] = defaultdict(lambda: ([], []))
+    for side, pieces in enumerate((pairing.left, pairing.right)):
+        for piece in pieces:
+            groups[key(piece)][side].append(piece)
+    taken = set()
+    for name, (ours, theirs) in groups.items():
+        if name and len(ours) == len(theirs) == 1 and (fits or _may_be_one)(ours[0], theirs[0]):
+            pairs.append((ours[0], theirs[0]))
+            taken.update(pairs[-1])
+    for pieces in (pairing.left, pairing.right):
+        pieces[:] = [piece for piece in pieces if piece not in taken]
+
+
+def _may_be_one(one: Piece, other: Piece) -> bool:
+    # Each side numbers its own padding.
+    return one.offset == other.offset or not (may_be_padding(one.name) and one.name[0] == "_")
+
+
+def _full_name(piece: Piece, tops: set[Piece | None]) -> str:
+    """`light.color` as `lightColor` would fold."""
+    if not piece.name:
+        return ""
+    name = ""
+    while piece.parent and piece.parent not in tops:
+        name, piece = folded(piece.name) + name, piece.parent
+    return unprefixed(piece.name) + name
+
+
+def _styled(style: Callable[[str], str], piece: Piece) -> str:
+    return style(piece.name)
+
+
+def _name_and_place(piece: Piece) -> str:
+    return piece.name and f"{unprefixed(piece.name)} {piece.offset}"
+
+
+def _names(pieces: list[Piece]) -> set[str]:
+    return {unprefixed(piece.name) for piece in pieces if piece.name}
+
+
+def _stand_in(names: tuple[set[str], set[str]]) -> Callable[[Piece, Piece], bool]:
+    """Whether two pieces at one offset are one member under two names."""
+
+    def fits(one: Piece, other: Piece) -> bool:
+        if share_names(unwrapped(one), unwrapped(other)):
+            return True
+        if _holds_any(one, names[1]) or _holds_any(other, names[0]):
+            return False
+        short, long = sorted((one, other), key=lambda piece: piece.end)
+        # A vec3 has one lane to spare. Past that, the longer stands for several members.
+        spare = short.layout.end // 3 if short.layout.kind != "scalar" else 0
+        return long.end <= short.end + spare or 0 in (one.layout.end, other.layout.end)
+
+    return fits
+
+
+def _holds_any(piece: Piece, names: set[str]) -> bool:
+    return any(name in names for name in _inner_names(piece, unprefixed(piece.name)))
+
+
+def _inner_names(piece: Piece, prefix: str) -> Iterator[str]:
+    for member in members(piece):
+        if member.name:
+            yield unprefixed(member.name)
+            yield prefix + folded(member.name)
+        yield from _inner_names(member, prefix + folded(member.name))
+
+
+def _opened(pieces: list[Piece], names: set[str]) -> list[Piece]:
+    """Structs give way to their members, and a union to the one that the other side names."""
+    opened = []
+    for piece in pieces:
+        if piece.is_struct and names:
+            opened += members(piece)
+        elif piece.layout.kind == "union":
+            opened.append(named_choice(piece, names) or piece)
+        else:
+            opened.append(piece)
+    return opened
+
+
+def named_choice(union: Piece, names: set[str]) -> Piece | None:
+    choices = members(union)
+    scores = [len(names & {unprefixed(each.name), *member_names(each)}) for each in choices]
+    return choices[scores.index(max(scores))] if any(scores) else None

@@ -1,0 +1,182 @@
+"""Parts of a layout at their places, and the ways to take one apart without expanding it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from gpulayout.analysis.compare.names import is_nameless, is_padding, unprefixed
+from gpulayout.model.layouts import (
+    ArrayLayout,
+    Field,
+    Layout,
+    MatrixLayout,
+    ScalarLayout,
+    StructLayout,
+    UnknownLayout,
+    VectorLayout,
+)
+from gpulayout.model.paths import extend_path
+from gpulayout.model.sizes import runtime_array
+from gpulayout.model.types import SCALAR_BYTES
+
+
+@dataclass(slots=True, eq=False)
+class Piece:
+    offset: int
+    layout: Layout
+    path: str = ""
+    parent: Piece | None = None
+    field: Field | None = None  # if the piece is a member of `parent`
+    # A misplaced member is compared as if it were in place. It really lies this much further on.
+    shift: int = 0
+    # Up to here, the other side may go on with lanes that this side does not have.
+    slack: int = 0
+    first: int = 0  # where it is what is left of an array: the index of its first element
+    bits: tuple[Field, ...] = ()  # the bitfields that share it
+
+    @property
+    def name(self) -> str:
+        return "" if self.field is None or is_nameless(self.field.name) else self.field.name
+
+    @property
+    def real_offset(self) -> int:
+        return self.offset + self.shift
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.layout.end
+
+    @property
+    def is_struct(self) -> bool:
+        return self.layout.kind == "struct"
+
+    def lineage(self) -> list[Piece]:
+        """Itself and all that hold it, innermost first."""
+        pieces = [self]
+        while pieces[-1].parent:
+            pieces.append(pieces[-1].parent)
+        return pieces
+
+    def moved_to(self, offset: int) -> Piece:
+        return replace(self, offset=offset, shift=self.real_offset - offset)
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """An array, a matrix or a vector, as `count` elements. None: the buffer decides."""
+
+    piece: Piece
+    element: Layout
+    count: int | None
+    stride: int
+
+    def at(self, index: int) -> Piece:
+        piece = self.piece
+        offset = piece.offset + index * self.stride
+        slack = piece.slack
+        if isinstance(piece.layout, VectorLayout) and piece.layout.length == 3:
+            slack = max(slack, piece.offset + 4 * self.stride)
+        elif isinstance(self.element, (ScalarLayout, VectorLayout)):
+            slack = max(slack, offset + self.stride)
+        path = extend_path(piece.path, piece.first + index)
+        return Piece(offset, self.element, path, piece, None, piece.shift, slack)
+
+    def part(self, start: int, count: int | None) -> Piece:
+        piece = self.piece
+        layout = ArrayLayout(self.element, count, self.stride, (count or 0) * self.stride, 1)
+        slack = self.at(0).slack if isinstance(piece.layout, VectorLayout) else piece.slack
+        offset, first = piece.offset + start * self.stride, piece.first + start
+        return Piece(offset, layout, piece.path, piece, None, piece.shift, slack, first)
+
+    def after(self, taken: int) -> list[Piece]:
+        left = None if self.count is None else self.count - taken
+        return [] if left is not None and left <= 0 else [self.part(taken, left)]
+
+
+def run_of(piece: Piece) -> Run | None:
+    layout = piece.layout
+    if isinstance(layout, ArrayLayout):
+        return Run(piece, layout.element, layout.length or None, layout.step)
+    if not isinstance(layout, (MatrixLayout, VectorLayout)):
+        return None
+    width = SCALAR_BYTES[layout.scalar]
+    if isinstance(layout, VectorLayout):
+        return Run(piece, ScalarLayout(layout.scalar, width, width), layout.length, width)
+    vector = VectorLayout(layout.scalar, layout.vector_length, layout.vector_length * width, width)
+    return Run(piece, vector, layout.vector_count, layout.step)
+
+
+def even_run(piece: Piece) -> Run | None:
+    """A struct of equal members at equal steps, such as `x_axis, y_axis, z_axis`, as a run."""
+    parts = members(piece) if piece.is_struct else []
+    if len(parts) < 2 or parts[0].offset != piece.offset:
+        return None
+    element, stride = parts[0].layout, parts[1].offset - piece.offset
+    for index, part in enumerate(parts):
+        if part.layout != element or part.offset != piece.offset + index * stride or part.bits:
+            return None
+    return Run(piece, element, len(parts), stride) if stride else None
+
+
+def members(piece: Piece) -> list[Piece]:
+    """The members that hold data, in offset order. Bitfields of one unit are one piece."""
+    layout = piece.layout
+    if not isinstance(layout, StructLayout):
+        return []
+    found: list[Piece] = []
+    fields = sorted(layout.members, key=lambda field: field.start)
+    for field in fields:
+        if is_filler(field) or not (field.layout.end or _is_open(field, fields)):
+            continue
+        offset = piece.offset + field.start
+        if field.bit_width and found and found[-1].bits and offset < found[-1].end:
+            found[-1].bits += (field,)
+            continue
+        path = extend_path(piece.path, field.name)
+        member = Piece(offset, field.layout, path, piece, field, piece.shift)
+        member.bits = (field,) if field.bit_width else ()
+        found.append(member)
+    if len(found) == 1:
+        found[0].slack = piece.slack
+    return found
+
+
+def is_filler(field: Field) -> bool:
+    return is_padding(field.name) or isinstance(field.layout, UnknownLayout)
+
+
+def _is_open(field: Field, fields: list[Field]) -> bool:
+    """A last array of no length is how older C, Rust, ctypes and NumPy leave the length open."""
+    layout = field.layout
+    if isinstance(layout, ArrayLayout) and layout.length == 0:
+        later = (other for other in fields if other.start >= field.start and other.layout.end)
+        return bool(layout.step) and field.name[:1] != "_" and all(map(is_filler, later))
+    if isinstance(layout, StructLayout):
+        return any(_is_open(member, list(layout.members)) for member in layout.members)
+    return runtime_array(layout) is not None
+
+
+def unwrapped(piece: Piece) -> Piece:
+    """What is inside any structs of one member."""
+    while len(inside := members(piece)) == 1 and inside[0].offset == piece.offset:
+        piece = inside[0]
+    return piece
+
+
+def member_names(piece: Piece) -> set[str]:
+    return {unprefixed(member.name) for member in members(piece) if member.name}
+
+
+def share_names(one: Piece, other: Piece) -> bool:
+    return not member_names(one).isdisjoint(member_names(other))
+
+
+def scalar_count(layout: Layout) -> int:
+    """The scalars that hold data. A union counts as its fullest member."""
+    piece = Piece(0, layout)
+    if run := run_of(piece):
+        return (run.count or 0) * scalar_count(run.element)
+    if not isinstance(layout, StructLayout):
+        return 1
+    counts = [scalar_count(member.layout) for member in members(piece)]
+    return max(counts, default=0) if layout.union else sum(counts)

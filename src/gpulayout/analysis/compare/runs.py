@@ -1,0 +1,92 @@
+"""Compares arrays, matrices and vectors that start at one offset."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from gpulayout.analysis.compare.faults import Fault
+from gpulayout.analysis.compare.pieces import Piece, Run, run_of, scalar_count, unwrapped
+from gpulayout.model.layouts import MatrixLayout
+
+if TYPE_CHECKING:
+    from gpulayout.analysis.compare.walk import Walk
+
+
+class Outcome(NamedTuple):
+    faults: list[Fault]
+    taken: tuple[int | None, int | None]  # the elements of each that are done with; None for all
+
+
+def compare_runs(walk: Walk, wanted: Run, found: Run) -> Outcome | None:
+    """None if one lies within the other's first element, which must then be taken apart."""
+    one, other = wanted.piece.layout, found.piece.layout
+    faults: list[Fault] = []
+    if isinstance(one, MatrixLayout) and isinstance(other, MatrixLayout):
+        if wanted.count != found.count:
+            return _refused("type-mismatch", wanted, found, None)
+        if (one.row_major != other.row_major) != walk.terms.flipped:
+            severity = walk.terms.transposed
+            faults.append(Fault(severity, "matrix-transposed", wanted.piece, found.piece))
+    if wanted.stride == found.stride:
+        faults += walk.compare(wanted.at(0), found.at(0))
+        return _ended(faults, wanted, found, (1, 1))
+    fine, coarse = sorted((wanted, found), key=lambda run: run.stride)
+    is_open = None in (wanted.count, found.count)
+    if not is_open and coarse.count == 1:
+        return None
+    if not is_open and fine.count == 1:
+        return None
+    if not _is_flat_form(fine, coarse):
+        if not is_open and _fits_one_element(fine, coarse):
+            return None
+        refused = _refused("stride-mismatch", wanted, found, (wanted.stride, found.stride))
+        return refused._replace(faults=refused.faults + walk.compare(wanted.at(0), found.at(0)))
+    group = coarse.stride // fine.stride
+    if fine.count is not None and fine.count < group:
+        strides = (wanted.stride, found.stride)
+        return _refused("stride-mismatch", wanted, found, strides) if is_open else None
+    if fine is wanted:
+        faults += walk.compare(fine.part(0, group), coarse.at(0))
+        return _ended(faults, wanted, found, (group, 1))
+    faults += walk.compare(coarse.at(0), fine.part(0, group))
+    return _ended(faults, wanted, found, (1, group))
+
+
+def _refused(code: str, wanted: Run, found: Run, numbers: tuple[int, int] | None) -> Outcome:
+    return Outcome([Fault("error", code, wanted.piece, found.piece, numbers)], (None, None))
+
+
+def _ended(faults: list[Fault], wanted: Run, found: Run, group: tuple[int, int]) -> Outcome:
+    """`group` elements of each have been compared, and the rest repeat them."""
+    if wanted.count is not None and found.count is not None:
+        repeats = min(wanted.count // group[0], found.count // group[1])
+        return Outcome(faults, (repeats * group[0], repeats * group[1]))
+    if (wanted.count or 0) % group[0] or (found.count or 0) % group[1]:
+        strides = (wanted.stride, found.stride)
+        faults.append(Fault("error", "stride-mismatch", wanted.piece, found.piece, strides))
+    return Outcome(faults, (None, None))
+
+
+def _is_flat_form(fine: Run, coarse: Run) -> bool:
+    """Whether several elements of `fine` may make one of `coarse`, as in float[16] for a mat4."""
+    if not fine.stride or coarse.stride % fine.stride:
+        return False
+    element = _plain(fine.at(0))
+    if element.layout.kind != "scalar":
+        inner = run_of(_plain(coarse.at(0)))
+        return inner is not None and inner.stride == fine.stride
+    lanes = scalar_count(coarse.element)
+    if fine.count is None or coarse.count is None:
+        return lanes > 1 and element.field is None
+    # The same scalars without the gaps between elements: the usual fault.
+    return fine.count != coarse.count * lanes or lanes * fine.stride == coarse.stride
+
+
+def _fits_one_element(fine: Run, coarse: Run) -> bool:
+    """As a vector does that is the first member of an array's struct."""
+    return fine.count != coarse.count and fine.piece.layout.end <= coarse.element.end
+
+
+def _plain(piece: Piece) -> Piece:
+    inner = unwrapped(piece)
+    return inner if inner.layout.kind != "scalar" or inner is piece else piece

@@ -1,0 +1,261 @@
+"""Goes through two lists of pieces in offset order, and finds where their bytes differ.
+
+Pieces are taken apart only as far as the other side requires. Two arrays are compared by one
+element, however long they are.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, NamedTuple
+
+from gpulayout.analysis.compare.faults import Fault, error_count
+from gpulayout.analysis.compare.names import may_be_padding
+from gpulayout.analysis.compare.pieces import (
+    Piece,
+    Run,
+    even_run,
+    members,
+    run_of,
+    share_names,
+    unwrapped,
+)
+from gpulayout.analysis.compare.runs import compare_runs
+from gpulayout.analysis.compare.scalars import is_integer, scalar_fault, scalar_of
+from gpulayout.model.layouts import Layout, StructLayout
+
+if TYPE_CHECKING:
+    from gpulayout.analysis.compare.walk import Walk
+
+
+class _Entry(NamedTuple):
+    piece: Piece
+    owner: Piece  # the member that it is a part of
+
+
+class _Side:
+    """What is left of one side, with the lowest offset on top."""
+
+    def __init__(self, pieces: list[Piece]) -> None:
+        ordered = sorted(pieces, key=lambda piece: piece.offset)
+        self.stack = [_Entry(piece, piece) for piece in reversed(ordered)]
+        self.last: _Entry | None = None  # the last scalar that met its like
+
+    @property
+    def offset(self) -> float:
+        return self.stack[-1].piece.offset if self.stack else math.inf
+
+    @property
+    def piece(self) -> Piece:
+        return self.stack[-1].piece
+
+    @property
+    def owner(self) -> Piece:
+        return self.stack[-1].owner
+
+    def replace(self, pieces: list[Piece]) -> None:
+        owner = self.stack.pop().owner
+        self.stack += [_Entry(piece, owner) for piece in reversed(pieces)]
+
+    def split(self) -> bool:
+        """Takes the top piece apart by one step, unless it is a scalar."""
+        if run := run_of(self.piece):
+            self.replace([run.at(0), *run.after(1)])
+        elif isinstance(self.piece.layout, StructLayout):
+            inside = members(self.piece)
+            if self.piece.layout.union:
+                inside = sorted(inside, key=lambda piece: piece.end)[-1:]
+            self.replace(inside)
+        else:
+            return False
+        return True
+
+    def drop_owner(self) -> None:
+        """One fault is enough for a member."""
+        owner = self.owner
+        while self.stack and self.owner is owner:
+            self.stack.pop()
+
+    def before(self, end: int) -> _Side:
+        copy = _Side([])
+        for entry in reversed(self.stack):
+            if entry.piece.offset >= end:
+                break
+            copy.stack.append(entry)
+        copy.stack.reverse()
+        copy.last = self.last
+        return copy
+
+
+class Sweep:
+    def __init__(self, walk: Walk, wanted: list[Piece], found: list[Piece]) -> None:
+        self._walk = walk
+        self._wanted, self._found = _Side(wanted), _Side(found)
+        self._faults: list[Fault] = []
+
+    def run(self, end: float = math.inf) -> list[Fault]:
+        wanted, found = self._wanted, self._found
+        while min(wanted.offset, found.offset) < end:
+            self._walk.count_step()
+            if wanted.offset == found.offset:
+                self._meet()
+            elif wanted.offset < found.offset:
+                self._lead(wanted, found)
+            else:
+                self._lead(found, wanted)
+        return self._faults
+
+    def _meet(self) -> None:
+        wanted, found = self._wanted, self._found
+        one, other = wanted.piece, found.piece
+        if one.is_struct and other.is_struct and share_names(one, other):
+            self._faults += self._walk.compare(one, other)
+            wanted.stack.pop()
+            found.stack.pop()
+            return
+        for side in (wanted, found):
+            if side.piece.layout.kind == "union":
+                return self._choose(side)
+            if side.piece.is_struct and len(members(side.piece)) == 1:
+                return side.replace(members(side.piece))
+        ours, theirs = _runs(one, other)
+        if ours and theirs and (outcome := compare_runs(self._walk, ours, theirs)):
+            self._faults += outcome.faults
+            for side, run, taken in zip(
+                (wanted, found), (ours, theirs), outcome.taken, strict=True
+            ):
+                side.last = _Entry(run.at((taken or 1) - 1), side.owner)
+                side.replace([] if taken is None else run.after(taken))
+        elif not self._halves(one, other):
+            longer = sorted((wanted, found), key=lambda side: -side.piece.layout.end)
+            if not (longer[0].split() or longer[1].split()):
+                self._scalars()
+
+    def _scalars(self) -> None:
+        wanted, found = self._wanted, self._found
+        fault = scalar_fault(wanted.piece, found.piece)
+        if fault:
+            self._faults.append(fault)
+        if fault and fault.severity == "error":
+            wanted.drop_owner()
+            found.drop_owner()
+        else:
+            wanted.last, found.last = wanted.stack.pop(), found.stack.pop()
+
+    def _halves(self, one: Piece, other: Piece) -> bool:
+        """A language without 64-bit integers holds one as two words."""
+        for whole, halves in ((one, other), (other, one)):
+            run = run_of(halves)
+            if not (run and run.count == 2 and run.stride == 4 and _is_word(run.element)):
+                continue
+            if _is_leaf(whole.layout) and whole.layout.end == 8 and is_integer(whole.layout):
+                if scalar_of(whole.layout) != "address":
+                    self._faults.append(Fault("warning", "integer-in-halves", one, other))
+                self._wanted.stack.pop()
+                self._found.stack.pop()
+                return True
+        return False
+
+    def _choose(self, side: _Side) -> None:
+        """A union agrees if any of its members does."""
+        union, choices = side.piece, members(side.piece)
+        distinct = list({(each.offset, each.layout): each for each in choices[::-1]}.values())
+        if len(distinct) > 1:
+            distinct = [min(distinct[::-1], key=lambda choice: self._cost(side, union, choice))]
+        side.replace(distinct)
+
+    def _cost(self, side: _Side, union: Piece, choice: Piece) -> tuple[int, int]:
+        trial = Sweep(self._walk, [], [])
+        trial._wanted, trial._found = self._wanted.before(union.end), self._found.before(union.end)
+        (trial._wanted if side is self._wanted else trial._found).replace([choice])
+        faults = trial.run(union.end)
+        return error_count(faults), len(faults)
+
+    def _lead(self, side: _Side, other: _Side) -> None:
+        """`side` has a piece that starts where `other` has none."""
+        piece, is_wanted = side.piece, side is self._wanted
+        if piece.layout.kind == "union":
+            return self._choose(side)
+        reaches = piece.end > other.offset
+        slack = other.last.piece.slack if other.last else 0
+        if (reaches or piece.offset < slack) and not _is_open(piece) and self._narrow(side, slack):
+            return None
+        if reaches and not self._is_spare(side, other):
+            pair = self._wanted.piece, self._found.piece
+            self._faults.append(Fault("error", "type-mismatch", *pair))
+            other.drop_owner()
+        elif self._is_spare(side, other):
+            if self._walk.terms.peers and side.last and other.last:
+                pair = (side.last, other.last) if is_wanted else (other.last, side.last)
+                self._faults.append(Fault("warning", "spare-lanes", pair[0].owner, pair[1].owner))
+            return side.replace([])
+        elif _is_loose_padding(piece, bytes_too=not is_wanted):
+            return side.replace([])
+        else:
+            self._faults.append(self._unmatched(side, other))
+        return side.drop_owner()
+
+    def _narrow(self, side: _Side, slack: int) -> bool:
+        """Splits a piece, but keeps lanes that all lie in the other's slack together."""
+        run = run_of(side.piece)
+        return not (run and _is_leaf(run.element) and side.piece.end <= slack) and side.split()
+
+    def _is_spare(self, side: _Side, other: _Side) -> bool:
+        """A lane past the end of the other's vector, such as the `w` over a vec3's hole."""
+        if not (side.last and other.last) or side.last.owner is not side.owner:
+            return False
+        if side is self._wanted and not self._walk.terms.peers:
+            return False
+        run = run_of(side.piece)
+        lane = run.element if run else side.piece.layout
+        alike = _is_leaf(lane) and scalar_of(lane) == scalar_of(side.last.piece.layout)
+        return alike and side.piece.end <= min(other.last.piece.slack, other.offset)
+
+    def _unmatched(self, side: _Side, other: _Side) -> Fault:
+        piece, is_wanted = side.piece, side is self._wanted
+        if side.last and other.last and side.last.owner is side.owner:
+            owners = (side.owner, other.last.owner)
+            return Fault("error", "type-mismatch", *(owners if is_wanted else owners[::-1]))
+        if not is_wanted:
+            return Fault("error", "extra-member", None, piece)
+        if _is_open(piece):
+            return Fault("warning", "runtime-array-left-out", piece, None)
+        return Fault("error", "missing-member", piece, None)
+
+
+def _runs(one: Piece, other: Piece) -> tuple[Run | None, Run | None]:
+    ours, theirs = run_of(one), run_of(other)
+    return ours or _as_run(one, theirs), theirs or _as_run(other, ours)
+
+
+def _as_run(piece: Piece, opposite: Run | None) -> Run | None:
+    if opposite is None:
+        return None
+    if opposite.count is None:
+        # It stands for the first element of an array that has no end.
+        return Run(piece, piece.layout, 1, piece.layout.size)
+    return even_run(piece) if opposite.piece.layout.kind == "matrix" else None
+
+
+def _is_open(piece: Piece) -> bool:
+    run = run_of(unwrapped(piece))
+    return run is not None and run.count is None
+
+
+def _is_leaf(layout: Layout) -> bool:
+    return layout.kind in ("scalar", "pointer", "opaque")
+
+
+def _is_word(layout: Layout) -> bool:
+    return layout.kind == "scalar" and scalar_of(layout) == "u32"
+
+
+def _is_loose_padding(piece: Piece, bytes_too: bool) -> bool:
+    """Data that meets nothing is padding if its name or, on the host, its type suggests so."""
+    member = next((each for each in piece.lineage() if each.field), None)
+    if member is None or member.field is None or piece.offset != member.offset:
+        return False
+    if may_be_padding(member.field.name):
+        return True
+    run = run_of(unwrapped(member))
+    return bytes_too and run is not None and scalar_of(run.element) in ("u8", "i8")

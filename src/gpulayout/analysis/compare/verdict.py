@@ -1,0 +1,104 @@
+"""Two sides to their findings: which is the element of which, their members, and their sizes."""
+
+from __future__ import annotations
+
+from gpulayout.analysis.compare.faults import Fault, error_count
+from gpulayout.analysis.compare.pieces import Piece, Run, members, run_of, unwrapped
+from gpulayout.analysis.compare.sides import Compared, Side
+from gpulayout.analysis.compare.walk import Terms, Walk
+from gpulayout.analysis.compare.wording import explain
+from gpulayout.analysis.policy import Policy
+from gpulayout.model.findings import Severity
+from gpulayout.model.layouts import require_complete
+from gpulayout.model.paths import extend_path
+from gpulayout.model.sizes import check_output_size
+
+
+def compare(first: Side, second: Side, policy: Policy) -> Compared:
+    wanted, found = (second, first) if first.is_host and not second.is_host else (first, second)
+    for side in (wanted, found):
+        require_complete(side.layout)
+        check_output_size([side.layout])
+    readings = [(pair, _faults(*pair)) for pair in _readings(wanted, found)]
+    (wanted, found), faults = min(readings, key=lambda reading: error_count(reading[1]))
+    kept = [
+        fault._replace(severity="error") if fault.code in policy.errors else fault
+        for fault in faults
+        if fault.code not in policy.ignored
+    ]
+    return explain(wanted, found, kept)
+
+
+def stands_for(side: Side, block: Side) -> bool:
+    """It is the block, or the element of a block that is only an array."""
+    array = _array(block)
+    layouts = (block.layout, array and array.element, unwrapped(Piece(0, block.layout)).layout)
+    return side.name == block.name and side.layout in layouts
+
+
+def _readings(wanted: Side, found: Side) -> list[tuple[Side, Side]]:
+    """A struct may stand for an element of an array, or hold the whole array itself."""
+    ours, theirs = _array(wanted), _array(found)
+    readings = []
+    if ours and _may_be_element(found, wanted, ours, theirs):
+        readings.append((_element(wanted, ours), found))
+    if theirs and _may_be_element(wanted, found, theirs, ours):
+        readings.append((wanted, _element(found, theirs)))
+    if not readings or (ours and theirs):
+        return [(wanted, found), *readings]
+    fixed = any(array and array.count for array in (ours, theirs))
+    return [*readings, (wanted, found)] if fixed else readings
+
+
+def _array(side: Side) -> Run | None:
+    inner = unwrapped(Piece(0, side.layout))
+    return run_of(inner) if inner.layout.kind == "array" else None
+
+
+def _may_be_element(side: Side, holder: Side, array: Run, own: Run | None) -> bool:
+    if own and (own.count is None or own.piece.name == array.piece.name):
+        return False
+    # An array of fixed length stands for its element only where it was asked for by path.
+    return array.count is None or (bool(holder.path) and side.layout.kind == "struct")
+
+
+def _element(side: Side, array: Run) -> Side:
+    path = side.path
+    if array.piece.path:
+        path = extend_path(path, array.piece.path)
+    return side._replace(layout=array.element, path=f"{path}[0]", stride=array.stride)
+
+
+def _faults(wanted: Side, found: Side) -> list[Fault]:
+    # A port to another language may rightly multiply from the other side.
+    transposed: Severity = "error" if wanted.language == found.language else "warning"
+    flipped = wanted.matrices_flipped != found.matrices_flipped
+    walk = Walk(Terms(wanted.is_host == found.is_host, flipped, transposed))
+    one, other = Piece(0, wanted.layout), Piece(0, found.layout)
+    faults = [_judged(fault, found) for fault in walk.compare(one, other)]
+    faults.sort(key=lambda fault: fault.offset)
+    if wanted.stride is not None or found.stride is not None:
+        sizes = (wanted.stride or wanted.layout.size, found.stride or found.layout.size)
+        if sizes[0] != sizes[1]:
+            faults.append(Fault("error", "size-mismatch", one, other, sizes))
+    elif found.is_host and not error_count(faults) and not _ends_open(one):
+        sizes = (wanted.layout.size, found.layout.size)
+        if sizes[0] != sizes[1]:
+            faults.append(Fault("note", "size-differs", one, other, sizes))
+    return faults
+
+
+def _judged(fault: Fault, found: Side) -> Fault:
+    """A header may leave its array out, if the elements can follow straight after it."""
+    if fault.code != "runtime-array-left-out" or not fault.wanted:
+        return fault
+    numbers = (fault.wanted.offset, found.layout.size)
+    fits = numbers[0] == numbers[1] and found.is_host
+    return fault._replace(severity="warning" if fits else "error", numbers=numbers)
+
+
+def _ends_open(piece: Piece) -> bool:
+    while inside := members(piece):
+        piece = inside[-1]
+    run = run_of(piece)
+    return run is not None and run.count is None

@@ -1,0 +1,158 @@
+"""Puts faults into words, as findings."""
+
+from __future__ import annotations
+
+import re
+
+from gpulayout.analysis.compare.faults import Fault
+from gpulayout.analysis.compare.fixes import Fix, fix_for
+from gpulayout.analysis.compare.pieces import Piece, run_of, unwrapped
+from gpulayout.analysis.compare.scalars import bit_places
+from gpulayout.analysis.compare.sides import Compared, Side
+from gpulayout.errors import Position
+from gpulayout.model.findings import Finding
+from gpulayout.model.layouts import Layout, MatrixLayout, ScalarLayout, StructLayout
+from gpulayout.model.paths import extend_path
+
+# {a} and {b} are the sides, {x} and {y} what each has, and {m} and {n} the fault's numbers.
+_MESSAGES = {
+    "offset-mismatch": "it is at offset {m} in {a}, and at {n} in {b}",
+    "swapped-members": "it has changed places: it is at offset {m} in {a}, and at {n} in {b}",
+    "type-mismatch": "{a} has {x}, and {b} has {y}",
+    "sign-mismatch": "{a} has {x}, and {b} has {y}: they agree only while the top bit is clear",
+    "bitfield-mismatch": "{a} has {x}, and {b} has {y}",
+    "bitfields-as-integer": "{a} has {x}, and {b} has {y}",
+    "half-as-integer": "{a} has {x}, and {b} has {y}, which must hold the bits of a half float",
+    "integer-in-halves": "{a} has {x}, and {b} has {y}: the low word must come first",
+    "spare-lanes": "{a} has {x}, and {b} has {y}: one leaves the last lanes as padding",
+    "stride-mismatch": "its stride is {m} in {a}, and {n} in {b}",
+    "length-mismatch": "its length is {m} in {a}, and {n} in {b}",
+    "matrix-transposed": "{a} and {b} read these bytes as each other's transpose",
+    "missing-member": "{a} has {x}, and {b} has no data there",
+    "extra-member": "{b} has {y}, and {a} has no data there",
+    "renamed-member": "{b} calls it {name}",
+    "runtime-array-left-out": "it starts at offset {m} in {a}; {b} lacks it, and has {n} bytes",
+    "size-mismatch": "as an array's element, it takes {m} bytes in {a}, and {n} in {b}",
+    "size-differs": "its size is {m} in {a}, and {n} in {b}; the difference is padding",
+}
+_OF_THE_WHOLE = ("size-mismatch", "size-differs")
+
+
+def explain(wanted: Side, found: Side, faults: list[Fault]) -> Compared:
+    findings, paths = [], []
+    seen = set()
+    first_error: str | None = None
+    for fault in faults:
+        ours, theirs = (piece and _member(piece).path for piece in (fault.wanted, fault.found))
+        path = _shown_path(fault)
+        key = (fault.code, re.sub(r"\[\d+\]", "", path))
+        if key in seen:
+            continue
+        seen.add(key)
+        fix = fix_for(fault, wanted, found)
+        if first_error and fault.code in ("offset-mismatch", "size-mismatch"):
+            fix = Fix(f"mend {first_error} first, which may mend this too")
+        if fault.severity == "error":
+            first_error = first_error or path
+        findings.append(_finding(fault, wanted, found, path, fix))
+        paths.append((ours, theirs))
+    return Compared(wanted, found, tuple(findings), tuple(paths))
+
+
+def _finding(fault: Fault, wanted: Side, found: Side, path: str, fix: Fix | None) -> Finding:
+    a, b = ("the shader", "the host") if found.is_host else ("the first", "the second")
+    if wanted.is_host:
+        a, b = "the first", "the second"
+    m, n = fault.numbers or (None, None)
+    x, y = (piece and _contents(piece) for piece in (fault.wanted, fault.found))
+    name = fault.found and _member(fault.found).path
+    message = _MESSAGES[fault.code].format(a=a, b=b, x=x, y=y, m=m, n=n, name=name)
+    details: dict[str, int | str | None] = {
+        "expected": x if m is None else m,
+        "found": y if n is None else n,
+        "other_path": name or None,
+        **(fix.details if fix else {}),
+    }
+    if wanted.path and path:
+        path = wanted.path + path if path.startswith("[") else extend_path(wanted.path, path)
+    position = _position(fault.found, found) or _position(fault.wanted, wanted) or found.position
+    if fault.found is None and not found.is_host:
+        position = _position(fault.wanted, wanted) or position
+    return Finding(
+        fault.severity,
+        fault.code,
+        message,
+        position,
+        wanted.name,
+        path or wanted.path or None,
+        fix and fix.text,
+        details=details,
+    )
+
+
+def _member(piece: Piece) -> Piece:
+    """The member that a piece is in, above any wrappers, lanes and elements."""
+    for each in piece.lineage():
+        holder = each.parent
+        if each.field and holder and (holder.parent is None or not is_plain(holder)):
+            return each
+    return piece.lineage()[-1]
+
+
+def is_plain(struct: Piece) -> bool:
+    """It is how a host spells a vector, a matrix or an array."""
+    layout = struct.layout
+    if not isinstance(layout, StructLayout):
+        return False
+    names = {field.name for field in layout.members if not field.name.startswith("_")}
+    return layout.union or names <= _PLAIN_NAMES
+
+
+_PLAIN_NAMES = {
+    *"xyzw0",
+    "value",
+    "data",
+    "columns",
+    "rows",
+    "x_axis",
+    "y_axis",
+    "z_axis",
+    "w_axis",
+}
+
+
+def _shown_path(fault: Fault) -> str:
+    if fault.code in _OF_THE_WHOLE:
+        return ""
+    piece = fault.wanted or fault.found
+    return next((each.path for each in (piece.lineage() if piece else ()) if each.field), "")
+
+
+def _position(piece: Piece | None, side: Side) -> Position | None:
+    lineage = _member(piece).lineage() if piece else []
+    positions = [each.field.position for each in lineage if each.field and each.field.position]
+    if positions:
+        # A member of a library's type is mended where the user's own file holds it.
+        return next((at for at in positions if at.file == positions[-1].file), None)
+    return side.position if side.position and side.position.line else None
+
+
+def _contents(piece: Piece) -> str:
+    if piece.bits:
+        places = bit_places(piece).items()
+        return "bits " + ", ".join(f"{name} {at}..{at + width}" for (at, width), name in places)
+    return f"{describe(unwrapped(piece).layout)} at offset {piece.real_offset}"
+
+
+def describe(layout: Layout) -> str:
+    """A type in no language's terms, such as `f32[4][3]`."""
+    suffix = ""
+    while not isinstance(layout, MatrixLayout) and (run := run_of(Piece(0, layout))):
+        suffix += f"[{run.count or ''}]"
+        layout = run.element
+    if isinstance(layout, MatrixLayout):
+        stored = "rows" if layout.row_major else "columns"
+        return f"matrix{suffix} of {layout.vector_count} {stored} of {layout.vector_length} {layout.scalar}"
+    if isinstance(layout, StructLayout):
+        return (layout.name or layout.kind) + suffix
+    return (layout.scalar if isinstance(layout, ScalarLayout) else layout.kind) + suffix

@@ -1,0 +1,189 @@
+"""From what `check` is given to the pairs of layouts that it compares."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from gpulayout.analysis.compare.names import folded
+from gpulayout.analysis.compare.sides import Side
+from gpulayout.api.blocks import Block
+from gpulayout.api.loading import LoadOptions, read_shaders
+from gpulayout.api.parts import Part
+from gpulayout.api.shaders import Shader
+from gpulayout.errors import NotFoundError, Position, UsageError
+from gpulayout.model.findings import Finding
+from gpulayout.model.layouts import ArrayLayout, Layout, StructLayout, distinct_parts
+from gpulayout.model.modules import Module
+from gpulayout.readers import HOST_LANGUAGES, detect_language
+from gpulayout.readers.python_types import block_of, library_of
+from gpulayout.readers.source import Source
+
+Opener = Callable[[str], Source]
+
+
+class Offer(NamedTuple):
+    """A layout that can be compared, and the names that it answers to."""
+
+    side: Side
+    names: tuple[str, ...]
+    is_block: bool = True
+
+
+class Operand:
+    """One argument. A file is read only once it is known what to look for in it."""
+
+    def __init__(self, value: Any, options: LoadOptions, own: LoadOptions, opener: Opener) -> None:
+        self.modules: list[Module] = []
+        self._value, self._name = value, None
+        self._source: Source | None = None
+        self._options = options | own
+        self.is_host = isinstance(value, Shader) and _is_host(value.module)
+        if isinstance(value, (str, os.PathLike)):
+            path, self._name = split_name(os.fspath(value))
+            if os.path.isdir(path):
+                raise UsageError("expected one file here, not a folder", Position(path))
+            self._source = opener(path)
+            language = self._options.get("language") or detect_language(self._source)
+            self.is_host = language in HOST_LANGUAGES
+            if self.is_host:
+                # A host's layout is its compiler's, unless rules were given for this side alone.
+                self._options["rules"] = own.get("rules")
+
+    @property
+    def label(self) -> str:
+        return self._source.name if self._source else getattr(self._value, "path", "the layout")
+
+    def single(self) -> Offer | None:
+        """None if the argument is a whole file."""
+        value = self._value
+        if self._source:
+            return self._picked(self._source, self._name) if self._name else None
+        if isinstance(value, Shader):
+            return None
+        if library := library_of(value):
+            info = block_of(value)
+            return Offer(Side(info.name, info.layout, library, True), (info.name,))
+        if isinstance(value, Layout):
+            value = Block(value)
+        if isinstance(value, Block):
+            self.modules = [value.module]
+            return _offer(value)
+        if isinstance(value, Part):
+            return Offer(Side("", value.layout, "", False, path=value.path), ())
+        hint = "give a block, a shader, a layout, FILE::Name, a ctypes type or a NumPy dtype"
+        raise UsageError(f"cannot check a {type(value).__name__}", hint=hint)
+
+    def offers(self, names: list[str]) -> list[Offer]:
+        """Every block and struct of a whole file. Of a host file, those with these names."""
+        shaders = [self._value]
+        if self._source:
+            options = self._options.copy()
+            if self.is_host and names:
+                options["names"] = names
+            shaders = read_shaders(self._source, options)
+        self.modules = [shader.module for shader in shaders]
+        return [offer for shader in shaders for offer in _offers(shader)]
+
+    def findings(self, name: str | None) -> list[Finding]:
+        """What the reader had to say, of one block or of all."""
+        found = (item for module in self.modules for item in module.findings)
+        return [
+            item
+            for item in found
+            if item.severity != "note" and (name is None or item.block in (None, name))
+        ]
+
+    def _picked(self, source: Source, text: str) -> Offer:
+        name, path = text, ""
+        if not re.fullmatch(r"\d+[.,]\d+", text) and not source.name.endswith(".py"):
+            name, path = _split_path(text)
+        shaders = read_shaders(source, self._options, name)
+        if len(shaders) != 1:
+            shaders = [shader for shader in shaders if name in shader.blocks]
+        if len({shader.pick(name).layout for shader in shaders}) != 1:
+            message = f"{name} has different layouts" if shaders else f"no file has {name}"
+            raise NotFoundError(message, Position(source.name))
+        self.modules = [shaders[0].module]
+        if any(text == block.name for block in shaders[0].blocks):
+            name, path = text, ""
+        block = shaders[0].pick(name)
+        return _part_offer(block, path) if path else _offer(block)
+
+
+def split_name(argument: str) -> tuple[str, str | None]:
+    path, _, name = argument.partition("::")
+    return (argument, None) if os.path.exists(argument) else (path, name or None)
+
+
+def _split_path(text: str) -> tuple[str, str]:
+    """`Fire.embers[0]` as a block's name and a path. A template's arguments belong to the name."""
+    match = re.compile(r"[.\[]").search(text, max(text.rfind(">"), 1))
+    return (text[: match.start()], text[match.start() :].lstrip(".")) if match else (text, "")
+
+
+def _is_host(module: Module) -> bool:
+    # A layout built in Python has no file, and stands for a shader's.
+    return module.language in HOST_LANGUAGES and module.path != "<python>"
+
+
+def _offer(block: Block) -> Offer:
+    module, info = block.module, block.info
+    is_host = _is_host(module)
+    language = info.rules if is_host and module.language == "python" else module.language
+    stride = None if is_host or block.kind != "struct" else _stride_in(module, block.layout)
+    position = info.position or Position(module.path)
+    side = Side(block.name, block.layout, language or "", is_host, position, "", stride)
+    names = (block.name, getattr(block.layout, "name", ""), block.instance or "")
+    side = side._replace(matrices_flipped=info.matrices_flipped)
+    return Offer(side, tuple(filter(None, names)))
+
+
+def _part_offer(block: Block, path: str) -> Offer:
+    part = block[path]
+    array, bracket, _ = part.path.rpartition("[")
+    stride = None
+    if bracket and part.path.endswith("]"):
+        stride = (block[array] if array else block).stride
+    side = _offer(block).side._replace(layout=part.layout, path=part.path, stride=stride)
+    element = part.layout.element if isinstance(part.layout, ArrayLayout) else part.layout
+    return Offer(side, (element.name,) if isinstance(element, StructLayout) else ())
+
+
+def _stride_in(module: Module, layout: Layout) -> int | None:
+    """The stride of the module's arrays of this struct."""
+    parts = (part for info in module.blocks for _, part in distinct_parts(info.layout))
+    arrays = (part for part in parts if isinstance(part, ArrayLayout))
+    return next((array.stride for array in arrays if array.element == layout), None)
+
+
+def _offers(shader: Shader) -> Iterator[Offer]:
+    blocks = [block for block in shader.blocks if block.kind != "workgroup"]
+    offers = [_offer(block) for block in blocks]
+    yield from offers
+    seen = set()
+    for offer in offers if not _is_host(shader.module) else ():
+        parts = list(distinct_parts(offer.side.layout))
+        strides = {id(p.element): p.stride for _, p in parts if isinstance(p, ArrayLayout)}
+        for path, part in parts:
+            key = (part, strides.get(id(part)))
+            if path and isinstance(part, StructLayout) and part.name and key not in seen:
+                seen.add(key)
+                side = offer.side._replace(layout=part, path=path, stride=key[1])
+                yield Offer(side, (part.name,), is_block=False)
+
+
+def namesakes(offer: Offer, others: list[Offer]) -> list[Offer]:
+    """Those of its own kind, block or struct, go first."""
+    for style in (str, folded):
+        for name in map(style, map(_unqualified, offer.names)):
+            found = [each for each in others if name in map(style, map(_unqualified, each.names))]
+            if found:
+                return [each for each in found if each.is_block == offer.is_block] or found
+    return []
+
+
+def _unqualified(name: str) -> str:
+    return name.rpartition("::")[2]

@@ -1,0 +1,197 @@
+"""Whether two layouts agree, as the `check` command finds it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Unpack
+
+from gpulayout.api.loading import LoadOptions
+from gpulayout.errors import NotFoundError, UsageError
+from gpulayout.model.findings import Finding
+from gpulayout.model.modules import Module
+from gpulayout.readers import language_of_path
+from gpulayout.readers.source import Source
+
+if TYPE_CHECKING:
+    from gpulayout.analysis.compare.sides import Compared
+    from gpulayout.analysis.policy import Policy
+    from gpulayout.api.check_sides import Offer, Opener, Operand
+
+
+class Comparison:
+    """What `check` returns. It is true when the sides agree, and prints as the command."""
+
+    def __init__(
+        self, pairs: Sequence[Compared], others: Sequence[Finding], modules: Sequence[Module]
+    ) -> None:
+        self.pairs = tuple(pairs)
+        self._others = tuple(others)
+        self._modules = modules
+        self.findings = (*(f for pair in pairs for f in pair.findings), *others)
+
+    @property
+    def ok(self) -> bool:
+        return all(finding.severity != "error" for finding in self.findings)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        return self.format("text").rstrip("\n")
+
+    def __repr__(self) -> str:
+        from gpulayout.writers.findings import tally
+
+        return f"<Comparison: {tally(self.findings)}>"
+
+    def format(self, name: str = "text", *, colour: bool = False) -> str:
+        """As "text", "json", "sarif" or "github"."""
+        from gpulayout import __version__
+        from gpulayout.writers.comparison import comparison_text
+        from gpulayout.writers.findings import write_findings
+        from gpulayout.writers.text import unstyled
+
+        if name != "text":
+            return write_findings(self.findings, name, __version__)
+        text = comparison_text(self.pairs, self._others, self._modules)
+        return text if colour else unstyled(text)
+
+
+def check(
+    a: Any,
+    b: Any,
+    *,
+    a_options: LoadOptions | None = None,
+    b_options: LoadOptions | None = None,
+    ignore: Iterable[str] | str = (),
+    error: Iterable[str] | str = (),
+    **options: Unpack[LoadOptions],
+) -> Comparison:
+    """Do two layouts agree, byte for byte?
+
+    Each is a Block, a Part, a Shader, a layout, a path, "FILE::Name", a ctypes type or a NumPy
+    dtype. Files are read with the keywords of `load`, and those in `a_options` or `b_options`.
+    """
+    from gpulayout.analysis.policy import Policy
+
+    own = (a_options or {}, b_options or {})
+    return compare_arguments((a, b), options, own, Policy.of(ignore, error), Source.open)
+
+
+def compare_arguments(
+    values: tuple[Any, Any],
+    options: LoadOptions,
+    own: tuple[LoadOptions, LoadOptions],
+    policy: Policy,
+    opener: Opener,
+) -> Comparison:
+    from gpulayout.analysis.compare.verdict import compare
+    from gpulayout.api.check_sides import Operand
+
+    if unknown := options.keys() - LoadOptions.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    shared = _with_languages(values, options)
+    first, second = (Operand(*each, opener) for each in zip(values, shared, own, strict=True))
+    pairs, others = _pairs(first, second)
+    compared = [compare(one.side, other.side, policy) for one, other in pairs]
+    return Comparison(compared, policy.apply(others), [*first.modules, *second.modules])
+
+
+def _with_languages(values: tuple[Any, Any], options: LoadOptions) -> list[LoadOptions]:
+    """One language for the call is that of the files whose suffixes do not tell."""
+    from gpulayout.api.check_sides import split_name
+
+    language = options.get("language")
+    told = [language_of_path(split_name(str(value))[0]) for value in values]
+    files = [isinstance(value, str) or hasattr(value, "__fspath__") for value in values]
+    if not language or sum(files) < 2:
+        return [options, options]
+    if all(told) and language not in told:
+        hint = "give --language-a or --language-b; in Python, a_options or b_options"
+        raise UsageError(f"which side is {language}?", hint=hint)
+    return [options | {"language": None if suffix else language} for suffix in told]
+
+
+def _pairs(first: Operand, second: Operand) -> tuple[list[tuple[Offer, Offer]], list[Finding]]:
+    one, other = first.single(), second.single()
+    if one and other:
+        pairs = [(one, other)]
+    elif one:
+        pairs = [(one, match) for match in _partners(one, second)]
+    elif other:
+        pairs = [(match, other) for match in _partners(other, first)]
+    else:
+        return _whole_files(first, second)
+    findings = [
+        *first.findings(pairs[0][0].side.name),
+        *second.findings(pairs[0][1].side.name),
+    ]
+    return pairs, findings
+
+
+def _partners(offer: Offer, whole: Operand) -> list[Offer]:
+    """Its namesakes in a file, or else the only block of a shader."""
+    from gpulayout.api.check_sides import namesakes
+
+    offers = whole.offers(list(offer.names))
+    blocks = [each for each in offers if each.is_block]
+    spoiled = [item for item in whole.findings(None) if item.severity == "error"]
+    if found := namesakes(offer, offers):
+        return found
+    if len(blocks) == 1 and not whole.is_host and not spoiled:
+        return blocks
+    raise _no_pair(f"{whole.label} has no block or struct called {offer.side.label}", spoiled)
+
+
+def _whole_files(
+    first: Operand, second: Operand
+) -> tuple[list[tuple[Offer, Offer]], list[Finding]]:
+    from gpulayout.api.check_sides import namesakes
+
+    asker, asked = (second, first) if first.is_host and not second.is_host else (first, second)
+    ours = asker.offers([])
+    theirs = asked.offers([name for offer in ours for name in offer.names[:2]]) if ours else []
+    findings = [*first.findings(None), *second.findings(None)]
+    pairs: list[tuple[Offer, Offer]] = []
+    covered = set()
+    for offer in ours:
+        # A struct inside a block that has been paired is compared there already.
+        if offer.is_block or offer.side.name not in covered:
+            found = namesakes(offer, theirs)
+            pairs += [(offer, match) for match in found]
+            covered |= {offer.side.name} if found and offer.is_block else set()
+    if not pairs:
+        names = ", ".join(offer.side.name for offer in ours if offer.is_block) or "none"
+        message = f"{asked.label} has no namesake of a block or struct of {asker.label} ({names})"
+        raise _no_pair(message, [item for item in findings if item.severity == "error"])
+    findings += _unpaired(ours, [pair[0] for pair in pairs], asked.label)
+    if not asked.is_host:
+        findings += _unpaired(theirs, [pair[1] for pair in pairs], asker.label)
+    return [pair if asker is first else (pair[1], pair[0]) for pair in pairs], findings
+
+
+def _unpaired(offers: list[Offer], paired: list[Offer], other_file: str) -> list[Finding]:
+    from gpulayout.analysis.compare.verdict import stands_for
+
+    sides = [offer.side for offer in offers if offer.is_block]
+    return [
+        Finding(
+            "warning",
+            "unpaired-block",
+            f"{other_file} has nothing of this name, so it was not checked",
+            side.position,
+            side.name,
+            hint="name both sides, as FILE::Name",
+        )
+        for side in sides
+        if not any(stands_for(offer.side, side) for offer in paired)
+    ]
+
+
+def _no_pair(message: str, errors: list[Finding]) -> NotFoundError:
+    if errors:
+        cause = errors[0]
+        return NotFoundError(
+            cause.message, cause.position, path=cause.subject, hint=cause.hint, code=cause.code
+        )
+    return NotFoundError(message, hint="name both sides, as FILE::Name", code="nothing-to-check")
