@@ -18,7 +18,7 @@ _SCALARS = {
 _READ_AS = {"f32": "float", "f64": "float", "bool8": "bool"}
 
 _MEMBER_NAMES = TYPE_NAMES._replace(
-    reserved_pattern=r"from_(address|buffer|buffer_copy|param)|in_dll|mro|_objects",
+    reserved_pattern=r"from_(address|buffer|buffer_copy|param)|in_dll|mro|_objects|_",
     reserved_prefix=r"__|_[a-z_]+_$",
 )
 

@@ -67,7 +67,7 @@ def _record(plan: Plan, record: Record, debug: bool) -> Iterator[str]:
     yield from ("}", "", "const _: () = {", f"    {_size_assertion(name, record.size)}")
     for slot in record.slots:
         if slot.layout:
-            yield f"    assert!(::core::mem::offset_of!({name}, {slot.name}) == {slot.offset});"
+            yield f"    assert!(core::mem::offset_of!({name}, {slot.name}) == {slot.offset});"
     yield from ("};", "", f"impl Default for {name} {{", "    fn default() -> Self {")
     yield "        Self {"
     for slot in [max(record.slots, key=lambda slot: slot.end)] if union else record.slots:
@@ -85,7 +85,7 @@ def _alias(alias: Alias) -> list[str]:
 
 
 def _size_assertion(name: str, size: int) -> str:
-    return f"assert!(::core::mem::size_of::<{name}>() == {size});"
+    return f"assert!(core::mem::size_of::<{name}>() == {size});"
 
 
 def _type(shape: Shape) -> str:
