@@ -108,6 +108,14 @@ def test_other_rules_are_compared_with_the_declaration_as_written():
         probe(parse(BARS, language="glsl", rules="std430"))
 
 
+def test_a_long_block_is_read_by_several_shaders_unless_it_is_packed(jobs):
+    members = "".join(f"float m{number};" for number in range(70))
+    report = probe(glsl(f"layout(shared) uniform U {{ {members} float last[2]; }};"))
+    assert differences(report)[-1] == ("last", "array stride", 16, 4)
+    probe(glsl(f"layout(packed) uniform U {{ {members} }};"))
+    assert [len(job.scalars) for job in jobs] == [64, 8, 70]
+
+
 def test_a_driver_that_spreads_members_further_is_followed():
     shader = glsl("layout(std140) buffer B { float a[10000]; float z; };")
     assert differences(probe(shader, rules="std430"))[-1] == ("z", "offset", 40000, 160000)

@@ -15,7 +15,7 @@ from gpulayout.model.layouts import (
 )
 from gpulayout.model.types import SCALAR_BYTES
 
-# A driver's compile time grows faster than the shader does.
+# Each costs a few milliseconds of compiling on a software driver.
 MAX_READS = 4096
 
 

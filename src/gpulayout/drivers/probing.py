@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from gpulayout.drivers.probe_devices import DeviceInfo, Job, StoppedError, device_of
+from gpulayout.drivers.probe_devices import Device, DeviceInfo, Job, StoppedError, device_of
 from gpulayout.drivers.probe_measures import Measures, Read
 from gpulayout.drivers.probe_sources import glsl_probe, wgsl_probe
 from gpulayout.drivers.probe_spirv import spirv_probe
@@ -29,6 +29,8 @@ _PACKAGES = {"glsl": "moderngl", "wgsl": "wgpu", "spirv": "wgpu"}
 _SPREAD, _SLACK = 8, 2**16
 # A position must fit a word, and the buffer must fit in memory several times.
 _MAX_BYTES = 2**28
+# A driver's compile time grows faster than the shader does.
+_READS_PER_SHADER = 64
 _NO_BUFFER = {
     "struct": "it is a struct: name a block that holds it",
     "workgroup": "workgroup memory cannot be filled from outside",
@@ -59,7 +61,7 @@ def probe_block(declared: BlockInfo, ours: Layout, module: Module) -> Probed:
         measures = _measures(declared, ours, module)
         with device_of(package) as device:
             name = device.info.name
-            answer = device.run(_job(declared, measures, module, device.info))
+            answer = _ask(device, _jobs(declared, measures, module, device.info))
     except (LayoutError, LimitError) as error:
         message = f"not probed: {error.message}"
         finding = Finding("warning", "layout-not-checked", message, None, None, error.path)
@@ -73,6 +75,16 @@ def probe_block(declared: BlockInfo, ours: Layout, module: Module) -> Probed:
     found = dict(zip(measures.reads, answer, strict=True))
     findings = list(_differences(measures, found, ours, name))
     return result("differs" if findings else "agrees", *findings, compared=len(measures.all))
+
+
+def _ask(device: Device, jobs: Iterable[Job]) -> list[int | None] | str:
+    positions: list[int | None] = []
+    for job in jobs:
+        answer = device.run(job)
+        if isinstance(answer, str):
+            return answer
+        positions += answer
+    return positions
 
 
 def _measures(declared: BlockInfo, ours: Layout, module: Module) -> Measures:
@@ -94,7 +106,9 @@ def _measures(declared: BlockInfo, ours: Layout, module: Module) -> Measures:
     return measures
 
 
-def _job(declared: BlockInfo, measures: Measures, module: Module, device: DeviceInfo) -> Job:
+def _jobs(
+    declared: BlockInfo, measures: Measures, module: Module, device: DeviceInfo
+) -> Iterator[Job]:
     if declared.kind not in device.max_bytes:
         hint = "compile it to SPIR-V, and probe that" if module.language == "glsl" else None
         raise LayoutError("this device has no push constants", hint=hint)
@@ -107,20 +121,20 @@ def _job(declared: BlockInfo, measures: Measures, module: Module, device: Device
     most = min(device.max_bytes[declared.kind], _MAX_BYTES) // 16 * 16
     if needed > most:
         raise LimitError(f"it needs {needed:,} bytes, and a probe can bind {most:,} here")
-    reads = measures.reads
-    code: str | bytes
-    if module.language == "glsl":
-        packing = _glsl_packing(declared, module)
-        code = glsl_probe(declared, packing, reads, device.glsl_version, device.glsl_extensions)
-    else:
-        code = (wgsl_probe if module.language == "wgsl" else spirv_probe)(declared, reads)
     size = min(round_up(needed * _SPREAD + _SLACK, 16), most)
-    read_only = (module.language, declared.kind, declared.access) == (
-        "wgsl",
-        "storage",
-        "read_only",
-    )
-    return Job(code, declared.kind, tuple(read.scalar for read in reads), size, read_only)
+    language, kind = module.language, declared.kind
+    read_only = (language, kind, declared.access) == ("wgsl", "storage", "read_only")
+    packing = _glsl_packing(declared, module) if language == "glsl" else None
+    # A driver may drop from a packed block what one shader does not read.
+    count = len(measures.reads) if packing == "packed" else _READS_PER_SHADER
+    for start in range(0, len(measures.reads), count):
+        reads = measures.reads[start : start + count]
+        code: str | bytes
+        if language == "glsl":
+            code = glsl_probe(declared, packing, reads, device.glsl_version, device.glsl_extensions)
+        else:
+            code = (wgsl_probe if language == "wgsl" else spirv_probe)(declared, reads)
+        yield Job(code, kind, tuple(read.scalar for read in reads), size, read_only)
 
 
 def _glsl_packing(block: BlockInfo, module: Module) -> str | None:
