@@ -156,6 +156,8 @@ class Constants(Folder):
         return self._literals[text]
 
     def _value(self, node: Node) -> Value:
+        if node.kind == "number":
+            return self.literal(node.text)
         if node.kind != "name" or node.text in ("true", "false"):
             return super()._value(node)
         scope: Scope = node.detail

@@ -70,10 +70,10 @@ class Cursor:
         """Move past the bracket that closes the next token, which is an opening one."""
         texts, start = self.texts, self.index
         opener = texts[start]
-        end, depth = start, 0
+        end, depth, closer = start, 0, _CLOSER[opener]
         try:
             while depth or end == start:
-                after = texts.index(_CLOSER[opener], end) + 1
+                after = texts.index(closer, end) + 1
                 depth += texts[end:after].count(opener) - 1
                 end = after
         except ValueError:

@@ -1,7 +1,7 @@
 """Text to tokens. A token is its text and its place, kept in two parallel lists."""
 
 import re
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from gpulayout import limits
@@ -50,7 +50,8 @@ def split(text: str, base: int) -> tuple[list[str], list[int]]:
     # Gaps and tokens alternate, so the running length gives each token's place.
     parts = _TOKEN.split(text, limits.MAX_TOKENS)
     check_token_count(len(parts) // 2)
-    return parts[1::2], list(accumulate(map(len, parts), initial=base))[1:-1:2]
+    starts = accumulate(map(len, parts), initial=base)
+    return parts[1::2], list(islice(starts, 1, len(parts), 2))
 
 
 def check_token_count(count: int) -> None:
@@ -98,4 +99,6 @@ def tokenize(source: Source, nested_comments: bool = False) -> Tokens:
     file = files.add(source.name, source.text())
     text = _without_nested_comments(file) if nested_comments else without_comments(file)
     texts, places = split(text, file.base)
-    return Tokens([*texts, ""], [*places, file.base + len(text.rstrip())], files)
+    texts.append("")
+    places.append(file.base + len(text.rstrip()))
+    return Tokens(texts, places, files)

@@ -67,4 +67,6 @@ class Places:
         return file
 
     def position(self, place: int) -> Position:
+        if len(self._files) == 1:
+            return self._files[0].position(place)
         return self._files[bisect_right(self._bases, place) - 1].position(place)

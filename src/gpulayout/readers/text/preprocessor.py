@@ -115,7 +115,10 @@ class Preprocessor:
     def _expand(self) -> None:
         """Expansion waits until macros may change, so a call's arguments can span an #if."""
         start = self._expanded
-        if start < len(self._texts):
+        if start == 0 and self._texts:  # often the whole input, which is worth not copying
+            self._texts, self._places = self._expander.expand(self._texts, self._places)
+            self._expanded = len(self._texts)
+        elif start < len(self._texts):
             expanded = self._expander.expand(self._texts[start:], self._places[start:])
             self._texts[start:], self._places[start:] = expanded
             self._expanded = len(self._texts)
