@@ -22,7 +22,8 @@ from gpulayout.writers.source.shader_file import (
     forbid_runtime_array,
 )
 from gpulayout.writers.source.shader_names import GLSL_NAMES
-from gpulayout.writers.source.shader_planner import Declared, Freedom, Packing, Planner
+from gpulayout.writers.source.shader_planner import Planner
+from gpulayout.writers.source.shader_terms import Declared, Freedom, Packing
 from gpulayout.writers.spelling import GLSL_ACCESS, GLSL_KINDS
 
 _ARITHMETIC = "GL_EXT_shader_explicit_arithmetic_types"

@@ -21,7 +21,8 @@ from gpulayout.writers.source.shader_file import (
     listed,
 )
 from gpulayout.writers.source.shader_names import HLSL_NAMES
-from gpulayout.writers.source.shader_planner import Declared, Freedom, Packing, Planner, refusal
+from gpulayout.writers.source.shader_planner import Planner
+from gpulayout.writers.source.shader_terms import Declared, Freedom, Packing, refusal
 from gpulayout.writers.spelling import hlsl_register
 
 # What a buffer can be compiled for, by the name of its rules.

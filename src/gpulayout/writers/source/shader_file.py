@@ -26,15 +26,8 @@ from gpulayout.rules import RULE_SETS, Placer
 from gpulayout.rules.base import ROW
 from gpulayout.writers.source.names import NameRules, Scope, comment_text
 from gpulayout.writers.source.shader_input import Restater
-from gpulayout.writers.source.shader_planner import (
-    Declared,
-    Freedom,
-    Packing,
-    Part,
-    Planner,
-    refusal,
-    stores_rows,
-)
+from gpulayout.writers.source.shader_planner import Planner, stores_rows
+from gpulayout.writers.source.shader_terms import Declared, Freedom, Packing, Part, refusal
 from gpulayout.writers.spelling import spell
 
 _SHADER_LANGUAGES = ("glsl", "wgsl", "hlsl", "slang", "spirv")
@@ -126,10 +119,9 @@ class ShaderFile:
     ) -> None:
         """A struct that is in no buffer, below a comment on which of `uses` it is right in."""
         layout = as_struct(layout, block.name, "value")
-        if runtime_array(layout) and self.language != "wgsl":
-            place = runtime_array(layout)
+        if (place := runtime_array(layout)) and self.language != "wgsl":
             message = f"a struct in {self.language.upper()} cannot hold a runtime array"
-            raise refusal(message, place and place.path, "generate the array's element alone")
+            raise refusal(message, place.path, "generate the array's element alone")
         try:
             plan = self.plan(layout, attempts, Planner.element)
         except LayoutError:
@@ -143,6 +135,10 @@ class ShaderFile:
         for use, stride in right.items():
             if stride not in (None, size) and not runtime_array(layout):
                 comments.append(f"In {use.label}, an array of it has stride {stride}, not {size}.")
+        roomy = self.plan(layout, [(plan.packing, Freedom.ANY)], Planner.member)
+        needed = self.size_under(roomy, plan.packing, row_major) or 0
+        if needed > size and roomy.type != plan.type:
+            comments.append(f"Pad the source from {size} to {needed} bytes to keep its vectors.")
         assert isinstance(plan.type, Struct)
         self.struct_name(plan.type, comments)
 

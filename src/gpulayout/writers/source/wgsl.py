@@ -11,7 +11,7 @@ from gpulayout.model.types import Array, Type
 from gpulayout.rules import RULE_SETS
 from gpulayout.writers.source.shader_file import ShaderFile, block_comments, forbid_runtime_array
 from gpulayout.writers.source.shader_names import WGSL_NAMES
-from gpulayout.writers.source.shader_planner import Declared, Freedom, Packing, refusal
+from gpulayout.writers.source.shader_terms import Declared, Freedom, Packing, refusal
 
 _STANDARD_LAYOUT = "uniform_buffer_standard_layout"
 _SPACES = {"uniform": "uniform", "push_constant": "immediate", "workgroup": "workgroup"}

@@ -1,0 +1,68 @@
+"""The terms in which a shader declaration is planned."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+from gpulayout.errors import LayoutError
+from gpulayout.model.types import (
+    Member,
+    Type,
+)
+
+_WIDEST_ALIGNMENT = 32
+UNLIMITED = 2**80
+
+
+class Packing(NamedTuple):
+    """One kind of buffer in one language."""
+
+    language: Literal["GLSL", "WGSL", "HLSL"]
+    rules: str
+    label: str  # for messages: "a GLSL std140 block"
+    lacks: frozenset[str] = frozenset()
+    bools: bool = True
+    atomics: bool = False
+    # WGSL's uniform constraints: arrays and structs keep to whole rows, but are not moved there.
+    whole_rows: bool = False
+    # The pointer targets that can be named.
+    references: frozenset[str] = frozenset()
+
+
+class Freedom(IntEnum):
+    """How far a declaration may depart from the layout's own types."""
+
+    NONE = 0
+    GUESSES = 1  # what only looked like a vector may be an array again
+    ANY = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Declared(Member):
+    note: str = ""
+    invented: bool = False
+
+
+class Part(NamedTuple):
+    type: Type
+    note: str = ""
+
+
+class Spot(NamedTuple):
+    offset: int = 0  # in the enclosing struct
+    align: int = _WIDEST_ALIGNMENT  # the most that the enclosing struct can have
+    room: int = UNLIMITED
+    row_major: bool = False  # GLSL: what the block's member chose for all that is in it
+
+    def inner(self) -> Spot:
+        return self._replace(offset=0, align=alignment(self.offset | self.align))
+
+
+def refusal(message: str, path: str | None = None, hint: str | None = None) -> LayoutError:
+    return LayoutError(message, path=path, hint=hint, code="inexpressible")
+
+
+def alignment(number: int) -> int:
+    return number & -number

@@ -1,0 +1,203 @@
+"""Random layouts become shader source, and real compilers say where its members are."""
+
+import random
+import re
+from dataclasses import replace
+
+import pytest
+
+import gpulayout
+from gpulayout.errors import LayoutError
+from gpulayout.model.modules import BlockInfo, Module
+from gpulayout.model.types import SCALAR_BYTES
+from gpulayout.rules import RULE_SETS, Placer
+from gpulayout.writers.source import glsl, hlsl, wgsl
+from tests.support import hlsl as hlsl_judge
+from tests.support import wgsl as wgsl_judge
+from tests.support.gpu import wgpu_device
+from tests.support.random_types import BASIC, EVERY, RandomTypes
+from tests.support.tools import compile_glsl, run
+
+RULES = ("std140", "std430", "scalar", "std430-relaxed", "d3d-cbuffer", "d3d-structured", "vec4")
+# What follows an array may lie inside its last stride, which few other rule sets can say.
+REUSE_TAILS = ("scalar", "d3d-cbuffer", "vec4")
+MODULE = Module("random", "spirv")
+TRUE_REASONS = re.compile(r"would move it|what follows it leaves|what holds it has|bytes apart")
+
+
+def random_blocks(rules, kind, count, scalars, tails=False):
+    rng = random.Random(f"{rules} {kind}")
+    types = RandomTypes(rng, scalars, row_major=rules != "wgsl")
+    placer = Placer(RULE_SETS[rules])
+    for index in range(count):
+        type_ = types.block(3, runtime_array=tails and kind == "storage" and index % 4 == 0)
+        if index % 3 == 0 and rules == "wgsl":
+            type_ = wgsl_judge.with_attributes(type_, rng)
+        elif index % 3 == 0:
+            # Gaps that no rule set leaves by itself.
+            aligns = (None, 32, 128)
+            type_ = type_.with_members(replace(m, align=rng.choice(aligns)) for m in type_.members)
+        yield BlockInfo(type_.name, kind, placer.lay_out_block(type_), f"data{index}", 0, index)
+
+
+def expressible(language, blocks):
+    for block in blocks:
+        try:
+            language.generate([block], MODULE)
+            yield block
+        except LayoutError as error:
+            assert error.code == "inexpressible"  # noqa: PT017
+            assert error.path.startswith(f"{block.name}."), error  # noqa: PT017
+            assert TRUE_REASONS.search(error.message), error  # noqa: PT017
+
+
+def scalars_of(layout, offset=0, names=()):
+    """(offset, (member names, scalar)) for every scalar but padding, with wrappers left out."""
+    if layout.kind == "struct":
+        for member in layout.members:
+            if not member.name.startswith("_pad"):
+                name = member.name.split("_")[0]
+                inner = names if name == "value" else (*names, name)
+                yield from scalars_of(member.layout, offset + member.offset, inner)
+    elif layout.kind == "array":
+        for index in range(layout.length or 2):
+            yield from scalars_of(layout.element, offset + index * layout.stride, names)
+    else:
+        count, length, stride = 1, getattr(layout, "length", 1), 0
+        if layout.kind == "matrix":
+            count, length, stride = layout.vector_count, layout.vector_length, layout.stride
+        for lane in range(count * length):
+            at = offset + lane // length * stride + lane % length * SCALAR_BYTES[layout.scalar]
+            yield at, (names, layout.scalar.replace("bool", "u"))
+
+
+def matrices_of(layout, offset=0):
+    if layout.kind == "struct":
+        for member in layout.members:
+            yield from matrices_of(member.layout, offset + member.offset)
+    elif layout.kind == "array":
+        yield from matrices_of(layout.element, offset)
+    elif layout.kind == "matrix":
+        yield offset, (layout.columns, layout.rows, layout.row_major)
+
+
+def assert_same_bytes(source, found, text):
+    ours, theirs = dict(scalars_of(source)), dict(scalars_of(found))
+    if ", each in ." in text:
+        theirs = {at: theirs.get(at) for at in ours}
+    assert theirs == ours, text
+    if "transposed" not in text:
+        assert dict(matrices_of(found)).items() <= dict(matrices_of(source)).items(), text
+
+
+@pytest.mark.parametrize("kind", ["uniform", "storage"])
+@pytest.mark.parametrize("rules", [*RULES, "wgsl"])
+def test_glslang_puts_every_scalar_where_the_layout_has_it(rules, kind, cases, tmp_path):
+    count = cases(40)
+    scalars = wgsl_judge.SCALARS if rules == "wgsl" else EVERY
+    blocks = list(expressible(glsl, random_blocks(rules, kind, count, scalars, tails=True)))
+    assert len(blocks) >= count * (0.6 if rules in ("d3d-cbuffer", "vec4") else 1)
+    for start in range(0, len(blocks), 50):
+        batch = blocks[start : start + 50]
+        text = glsl.generate(batch, MODULE)
+        binary = compile_glsl(f"#version 460\n{text}void main() {{}}\n")
+        flags = ["--uniform-buffer-standard-layout"] * ("std430" in text and kind == "uniform")
+        flags += ["--scalar-block-layout"] * ("(scalar" in text)
+        (tmp_path / "a.spv").write_bytes(binary)
+        run("spirv-val", "--target-env", "vulkan1.2", *flags, tmp_path / "a.spv")
+        compiled = gpulayout.parse(binary)
+        for block in batch:
+            alone = glsl.generate([block], MODULE)
+            assert_same_bytes(block.layout, compiled.blocks[block.name].layout, alone)
+            if rules in ("std140", "std430", "scalar"):
+                assert not re.search("Padded|// ", alone), alone
+
+
+def wgsl_scalars(layout, path=""):
+    if layout.kind == "struct":
+        for member in layout.members:
+            yield from wgsl_scalars(member.layout, f"{path}.{member.name}")
+    elif layout.kind == "array":
+        for index in {0, (layout.length or 2) - 1}:
+            yield from wgsl_scalars(layout.element, f"{path}[{index}]")
+    elif layout.kind == "matrix":
+        yield f"{path}[{layout.columns - 1}][{layout.rows - 1}]", layout.scalar
+    else:
+        yield path + (f"[{layout.length - 1}]" if layout.kind == "vector" else ""), layout.scalar
+
+
+@pytest.mark.parametrize(
+    ("rules", "kind", "least"),
+    [
+        ("wgsl", "storage", 1),
+        ("std140", "uniform", 1),
+        ("std140", "storage", 1),
+        ("std430", "storage", 1),
+        ("scalar", "storage", 0.8),
+        ("d3d-structured", "storage", 1),
+        ("d3d-cbuffer", "uniform", 0.5),
+    ],
+)
+def test_wgpu_reads_every_scalar_where_the_layout_has_it(rules, kind, least, cases):
+    device, count = wgpu_device("shader-f16"), cases(16)
+    scalars = (*(wgsl_judge.SCALARS if rules == "wgsl" else BASIC), "f16")
+    blocks = list(expressible(wgsl, random_blocks(rules, kind, count, scalars, tails=True)))
+    assert len(blocks) >= count * least
+    for block in blocks:
+        text = wgsl.generate([block._replace(instance="data", binding=0)], MODULE)
+        parsed = gpulayout.parse(text, "wgsl").blocks["data"]
+        assert_same_bytes(block.layout, parsed.layout, text)
+        paths = list(wgsl_scalars(parsed.layout))
+        real = wgsl_judge.real_offsets(device, text, paths, 2 * parsed.min_binding_size + 64)
+        assert real == [parsed[path[1:]].offset for path, _ in paths], text
+
+
+def reflected_starts(type_, offset=0, names=()):
+    """Where Slang says that each scalar, vector and matrix starts."""
+    if type_["kind"] == "struct":
+        for field in type_["fields"]:
+            at = offset + field["binding"]["offset"]
+            yield from reflected_starts(field["type"], at, (*names, field["name"]))
+    elif type_["kind"] == "array":
+        for index in range(type_["elementCount"]):
+            at = offset + index * type_["uniformStride"]
+            yield from reflected_starts(type_["elementType"], at, (*names, index))
+    else:
+        yield names, offset
+
+
+def starts(layout, offset=0, names=()):
+    if layout.kind == "struct":
+        for member in layout.members:
+            yield from starts(member.layout, offset + member.offset, (*names, member.name))
+    elif layout.kind == "array":
+        for index in range(layout.length):
+            yield from starts(layout.element, offset + index * layout.stride, (*names, index))
+    else:
+        yield names, offset
+
+
+@pytest.mark.parametrize(
+    ("rules", "kind", "least"),
+    [
+        *((rules, "storage", 0.6 if rules in REUSE_TAILS else 1) for rules in RULES),
+        ("d3d-cbuffer", "uniform", 1),
+        ("std140", "uniform", 1),
+        ("std430", "uniform", 0.25),
+    ],
+)
+def test_slang_puts_every_member_where_the_layout_has_it(rules, kind, least, cases):
+    count = cases(40)
+    blocks = list(expressible(hlsl, random_blocks(rules, kind, count, hlsl_judge.SCALARS)))
+    assert len(blocks) >= count * least
+    text = hlsl.generate(blocks, MODULE)
+    parsed = gpulayout.parse(text, "hlsl", enable_16bit_types=True)
+    reflected = hlsl_judge.slang_reflection(text)
+    for block in blocks:
+        alone, layout = hlsl.generate([block], MODULE), parsed.blocks[block.instance].layout
+        layout = layout.element if kind == "storage" else layout
+        assert_same_bytes(block.layout, layout, alone)
+        # Slang's reflection ignores `row_major` on an array of matrices. DXC does not.
+        if not re.search(r"row_major .*\[", alone):
+            judged = reflected[block.instance]["resultType" if kind == "storage" else "elementType"]
+            assert dict(reflected_starts(judged)) == dict(starts(layout)), alone
