@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from gpulayout.errors import ReadError
+from gpulayout.errors import NotFoundError, ReadError
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
 from gpulayout.readers.dwarf.binaries import debug_infos
@@ -45,8 +45,20 @@ def read_as(language: str | None, source: Source, options: ReadOptions) -> Modul
     standards = " ".join(flag for flag in options.cflags if flag.startswith("-std="))
     if standards:
         return _read("c++" if "++" in standards else "c", source, options)
+    return _read_header(text, source, options)
+
+
+def _read_header(text: str, source: Source, options: ReadOptions) -> Module:
+    """As C, unless it does not compile as C or keeps the wanted types for C++."""
+    as_c = None
+    guarded = "__cplusplus" in text
     try:
-        return _read("c", source, options)
+        module = _read("c", source, options)
+        if not guarded or len(module.blocks) + len(module.findings) >= max(len(options.names), 1):
+            return module
+    except NotFoundError:
+        if not guarded:
+            raise
     except ReadError as error:
         if error.code != "compile-error":
             raise
@@ -54,7 +66,9 @@ def read_as(language: str | None, source: Source, options: ReadOptions) -> Modul
     try:
         return _read("c++", source, options)
     except ReadError as as_cpp:
-        likelier = as_cpp if _ONLY_IN_CPP.search(_COMMENT.sub("", text)) else as_c
+        if as_c is None:
+            raise
+        likelier = as_cpp if guarded or _ONLY_IN_CPP.search(_COMMENT.sub("", text)) else as_c
         likelier.hint = "it compiles as neither C nor C++; for a shader's header, give --language"
         raise likelier from None
 
@@ -126,9 +140,14 @@ class _Reader:
         if not is_type_name(name):
             return []
         spelled = "::".join(split_name(name))
-        for keyword in ("", "struct ") if self._language == "c" else ("",):
+        uses = [_USE % spelled]
+        if self._language == "c":
+            uses.append(_USE % f"struct {spelled}")
+        elif spaces := self._catalog.own_namespaces():
+            uses.append("".join(f"using namespace ::{space};\n" for space in spaces) + uses[0])
+        for use in uses:
             try:
-                return self._build(_USE % (keyword + spelled)).find(_ALIAS)
+                return self._build(use).find(_ALIAS)
             except ReadError as error:
                 # The file has compiled before. An error inside it comes from a template's body.
                 if error.code != "compile-error" or error.position:

@@ -15,7 +15,7 @@ _PATH, _FOLDER = 1, 2
 class Positions:
     def __init__(self) -> None:
         self._files: dict[Unit, list[tuple[str, str]]] = {}
-        self._paths: dict[tuple[str | None, str, str], str] = {}
+        self._paths: dict[tuple[str, str, str], str] = {}
 
     def of(self, entry: Entry) -> Position | None:
         unit, index, line = entry.unit, entry.number(At.DECL_FILE), entry.number(At.DECL_LINE)
@@ -27,9 +27,10 @@ class Positions:
         index -= unit.version < 5
         if not 0 <= index < len(self._files[unit]):
             return None
-        key = (unit.root.text(At.COMP_DIR), *self._files[unit][index])
+        folder, name = self._files[unit][index]
+        key = (unit.root.text(At.COMP_DIR) or "", folder, name)
         if key not in self._paths:
-            self._paths[key] = shown_path(os.path.join(key[0] or "", *key[1:]))
+            self._paths[key] = shown_path(os.path.join(*key))
         return Position(self._paths[key], line, entry.number(At.DECL_COLUMN))
 
 

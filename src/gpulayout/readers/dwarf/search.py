@@ -41,7 +41,7 @@ def _hits(unit: Unit, stored: bytes, offsets: frozenset[int]) -> set[int]:
     indexes: frozenset[int] = frozenset()
     if not offsets.isdisjoint(unit.string_offsets):
         indexes = frozenset(i for i, value in enumerate(unit.string_offsets) if value in offsets)
-    hits = set()
+    hits: set[int] = set()
     for (distance, form, width), codes in _name_places(unit).items():
         if form == forms.STRING:
             values = frozenset([stored] if inline else [])
@@ -113,6 +113,13 @@ def _types_in(scope: Entry) -> Iterator[Entry]:
             yield entry
         if entry.tag != Tag.TYPEDEF:
             yield from _types_in(entry)
+
+
+def namespaces(scope: Entry, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    for entry in scope.children(frozenset({Tag.NAMESPACE})):
+        if name := entry.name:
+            yield (*path, name)
+            yield from namespaces(entry, (*path, name))
 
 
 def path_of(entry: Entry) -> tuple[str, ...]:

@@ -32,11 +32,12 @@ _UINT32 = struct.Struct("<I")
 
 @contextmanager
 def damage_reported(*others: type[Exception]) -> Iterator[None]:
+    faults = (LookupError, ValueError, OverflowError, RecursionError, struct.error, *others)
     try:
         yield
     except GpuLayoutError:
         raise
-    except (LookupError, ValueError, OverflowError, RecursionError, struct.error, *others) as error:
+    except faults as error:
         message = f"the binary is damaged or cut short: {error}"
         raise ReadError(message, hint="build it again") from error
 

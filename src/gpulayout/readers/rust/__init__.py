@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from gpulayout.errors import ReadError
-from gpulayout.model.modules import Module
+from gpulayout.model.layouts import StructLayout
+from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.readers.dwarf.binaries import debug_infos
 from gpulayout.readers.dwarf.catalog import Candidate, Catalog, listed, meant_by, missing_type
 from gpulayout.readers.dwarf.codes import RECORD_TAGS, At, Tag
 from gpulayout.readers.dwarf.names import check_type_name, is_type_name, split_name
 from gpulayout.readers.dwarf.search import types_named
 from gpulayout.readers.dwarf.units import Entry, damage_reported
-from gpulayout.readers.rust.copies import ABSENT, CrateCopy, Use
+from gpulayout.readers.rust.copies import ABSENT, CrateCopy, Declaration, Use
 from gpulayout.readers.source import ReadOptions, Source
 from gpulayout.toolchains.rust import compile_rust
 
@@ -101,7 +103,18 @@ def read(source: Source, options: ReadOptions) -> Module:
                 raise missing_type(name, crate.declared, advice if name in crate.declared else None)
         if not options.names:
             chosen = listed(each for each in found if each.entry.tag in RECORD_TAGS)
-        return catalog.module(source.name, "rust", chosen)
+        module = catalog.module(source.name, "rust", chosen)
+    declarations = {use.path: use.declaration for use in uses}
+    blocks = (_with_lines(b, declarations[chosen[b.name][0].path]) for b in module.blocks)
+    return module._replace(blocks=tuple(blocks))
+
+
+def _with_lines(block: BlockInfo, declaration: Declaration | None) -> BlockInfo:
+    old = block.layout
+    if declaration is None or not isinstance(old, StructLayout):
+        return block
+    members = (replace(each, position=declaration.members.get(each.name)) for each in old.members)
+    return block._replace(layout=StructLayout(old.name, members, old.size, old.align, old.union))
 
 
 def _within_crate(name: str) -> str:
@@ -114,7 +127,7 @@ def _used_types(catalog: Catalog, uses: Sequence[Use]) -> Iterator[Candidate]:
         marker = next(types_named(catalog.infos, use.marker), None)
         entry = marker and _referent(_referent(marker))
         if entry and entry.name != ABSENT:
-            yield Candidate(use.path, entry, use.position)
+            yield Candidate(use.path, entry, use.declaration and use.declaration.position)
 
 
 def _referent(holder: Entry | None) -> Entry | None:

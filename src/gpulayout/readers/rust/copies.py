@@ -29,12 +29,20 @@ _LIFETIMES_ONLY = re.compile(r"\s*(?:[^<\s]|<(?:\s*'\w+\s*,?)+\s*>)")
 _INCLUDES = ("include", "include_str", "include_bytes")
 
 
+class Declaration(NamedTuple):
+    """Stable rustc records no lines for types, so they come from the text."""
+
+    position: Position
+    plain: bool  # it can be named without arguments
+    members: dict[str, Position]
+
+
 class Use(NamedTuple):
     """The struct `marker` holds a `fn(&T)`, for the type at `path`."""
 
     marker: str
     path: tuple[str, ...]
-    position: Position | None
+    declaration: Declaration | None
 
 
 @dataclass
@@ -43,8 +51,7 @@ class _Module:
     folder: str  # where its `mod name;` files are
     depth: int = 0
     end: int = 0
-    # Each type that it declares, and whether that can be named without arguments.
-    types: dict[str, tuple[Position, bool]] = field(default_factory=dict)
+    types: dict[str, Declaration] = field(default_factory=dict)
 
 
 @dataclass
@@ -75,11 +82,11 @@ class CrateCopy:
                 first = len(uses)
                 for name in names or module.types:
                     word = name.partition("<")[0].strip()
-                    position, plain = module.types.get(word, (None, False))
+                    seen = module.types.get(word)
                     # A macro may make a type that the text does not show.
                     unseen = word == name and name not in declared
-                    if unseen or (position and (plain or word != name)):
-                        uses.append(Use(f"GpulayoutUse{len(uses)}", (*module.path, name), position))
+                    if unseen or (seen and (seen.plain or word != name)):
+                        uses.append(Use(f"GpulayoutUse{len(uses)}", (*module.path, name), seen))
                 file.edits.append((module.end, module.end, _uses_text(uses[first:])))
             pieces, at = [], 0
             for start, end, text in sorted(file.edits):
@@ -105,10 +112,12 @@ class CrateCopy:
         words = [token[0] for token in tokens] + ["", "", ""]
         open_modules, depth, line, counted = [top], 0, 1, 0
         stated_path: re.Match[str] | None = None
+        members: dict[str, Position] = {}
         file.modules.append(top)
         for index, token in enumerate(tokens):
             word, following, third = words[index : index + 3]
             module = open_modules[-1]
+            line, counted = line + file.text.count("\n", counted, token.start()), token.start()
             if word in ("{", "}"):
                 depth += 1 if word == "{" else -1
                 if depth < module.depth and module is not top:
@@ -132,9 +141,13 @@ class CrateCopy:
                     self._add_child(file, name, module, child, start, stated_path, beside)
                 stated_path = None
             elif third and _declares_type(word, following, depth - module.depth):
-                line, counted = line + file.text.count("\n", counted, token.start()), token.start()
                 plain = _LIFETIMES_ONLY.match(file.text, tokens[index + 1].end()) is not None
-                module.types.setdefault(following, (Position(name, line), plain))
+                members = {}
+                module.types.setdefault(
+                    following, Declaration(Position(name, line), plain, members)
+                )
+            elif following == ":" and third != ":":
+                members.setdefault(word.removeprefix("r#"), Position(name, line))
 
     def _add_child(
         self,
