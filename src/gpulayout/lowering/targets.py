@@ -48,6 +48,7 @@ class Lanes(NamedTuple):
 
     scalar: str
     offsets: tuple[int, ...]
+    contiguous: bool  # it is all or part of a vector whose lanes are adjacent
 
 
 Shape: TypeAlias = Single | Lanes | MatrixLayout | ArrayLayout | StructLayout
@@ -106,7 +107,8 @@ def _array_of(scalar: str, length: int) -> ArrayLayout:
 
 
 def _spaced(scalar: str, count: int, stride: int) -> Lanes:
-    return Lanes(scalar, tuple(lane * stride for lane in range(count)))
+    offsets = tuple(lane * stride for lane in range(count))
+    return Lanes(scalar, offsets, stride == SCALAR_BYTES[scalar])
 
 
 def matrix_vectors(matrix: MatrixLayout, by_row: bool) -> tuple[int, int, Lanes]:
@@ -177,7 +179,7 @@ def _in_vector(target: Target, step: Step, vector: Lanes) -> Target:
         raise NotFoundError(f"not a swizzle of a vector of {len(offsets)}", path=target.path)
     if len(picked) == 1:
         return _in_vector(target, picked[0], vector)
-    return target._replace(shape=Lanes(vector.scalar, tuple(offsets[lane] for lane in picked)))
+    return target._replace(shape=vector._replace(offsets=tuple(offsets[lane] for lane in picked)))
 
 
 def written_lanes(target: Target, mask: str | int | None) -> tuple[int, ...] | None:

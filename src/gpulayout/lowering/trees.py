@@ -130,7 +130,7 @@ class TreeBuilder:
         return group
 
     def vector(self, shape: Lanes, lanes: Sequence[int]) -> Group:
-        return self._runs(shape.scalar, [(shape.offsets[lane], (lane,)) for lane in lanes], shape)
+        return self._runs(shape, [(shape.offsets[lane], (lane,)) for lane in lanes])
 
     def _array(self, array: ArrayLayout, path: str) -> Repeat:
         length = self._runtime_length if array.length is None else array.length
@@ -148,17 +148,17 @@ class TreeBuilder:
         branches = []
         for index in range(count):
             places = [(at, (index, lane)[::order]) for lane, at in enumerate(stored.offsets)]
-            branches.append(Branch((), index * stride, self._runs(matrix.scalar, places, stored)))
+            branches.append(Branch((), index * stride, self._runs(stored, places)))
         return _group(branches)
 
-    def _runs(self, scalar: str, places: Sequence[tuple[int, Path]], vector: Lanes) -> Group:
+    def _runs(self, vector: Lanes, places: Sequence[tuple[int, Path]]) -> Group:
         """One access for each run of adjacent lanes. A store may span lanes that it masks."""
-        width = SCALAR_BYTES[scalar]
+        scalar, width = vector.scalar, SCALAR_BYTES[vector.scalar]
+        spans_gaps = self._write and vector.contiguous
         runs: list[tuple[int, list[Component]]] = []
         reach = None
         for offset, path in sorted(places):
-            spanned = vector.offsets if self._write else ()
-            if reach is None or any(at not in spanned for at in range(reach, offset, width)):
+            if reach is None or (offset > reach and not spans_gaps):
                 runs.append((offset, []))
             start, components = runs[-1]
             components.append(Component((offset - start) // width, path, scalar))

@@ -42,6 +42,7 @@ class Dialect:
     names: ClassVar[NameRules]
     built_ins: ClassVar[str]  # the functions that we call, which no struct may hide
     numbers: ClassVar[dict[str, Number]]  # by f16, f32, f64, i32, i64, u32, u64 and bool
+    forbidden_members: ClassVar[tuple[str, ...]] = ()
     indexes_rows: ClassVar[bool] = False
     word: ClassVar[ValueType] = ValueType("uint")
     choice: ClassVar[str] = "({test} ? {yes} : {no})"
@@ -92,6 +93,7 @@ class Dialect:
 
 class Glsl(Dialect):
     names = GLSL_NAMES
+    forbidden_members = ("length",)  # glslang 12 takes it for the method
     built_ins = """atomicAnd atomicOr floatBitsToUint uintBitsToFloat packHalf2x16 unpackHalf2x16
         packDouble2x32 unpackDouble2x32 packUint2x32 unpackUint2x32"""
     numbers: ClassVar = {

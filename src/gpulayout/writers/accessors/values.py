@@ -115,8 +115,8 @@ class Values:
             self._scope.fresh(f"{self._prefix}{verb}_{stem}") for verb in ("load", "store")
         )
         # A member with a type's name would hide that type from the members after it.
-        types = [name, *(type_.name for _, _, type_ in members)]
-        scope = Scope(self._dialect.names, [member.name for member in layout.members], types)
+        taken = [name, *(type_.name for _, _, type_ in members), *self._dialect.forbidden_members]
+        scope = Scope(self._dialect.names, [member.name for member in layout.members], taken)
         named = tuple((scope.name(member[0].name), *member) for member in members)
         return ValueStruct(name, load, store, named)
 

@@ -168,7 +168,7 @@ class Words:
         return f"{name}({', '.join(lanes)})"
 
     def store_vector(self, vector: Lanes, at: Address, value: str) -> list[str]:
-        scalar, offsets = vector
+        scalar, offsets = vector.scalar, vector.offsets
         if self._is_words(vector, at):
             words = self._bits_of(scalar, value)
             if line := self._dialect.store_words(self._buffer, str(at), len(offsets), words):
