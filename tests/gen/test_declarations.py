@@ -6,8 +6,7 @@ import sys
 import pytest
 
 import gpulayout
-from gpulayout import LayoutError, LimitError, ReadError, UsageError
-from gpulayout.api.generating import generate
+from gpulayout import LayoutError, LimitError, ReadError, UsageError, generate
 from gpulayout.model.layouts import ArrayLayout, Field, PointerLayout, StructLayout
 from tests.gen.samples import ruled_blocks, scalar, shader_of
 from tests.support.random_types import doubling_struct

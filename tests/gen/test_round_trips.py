@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gpulayout.api.generating import generate
+from gpulayout import generate
 from gpulayout.model.layouts import Field, StructLayout
 from tests.gen.programs import c_program, fillings, rust_program, spelled, stored
 from tests.gen.samples import mixed_shader, scalar, shader_of, values_for
