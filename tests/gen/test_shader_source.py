@@ -187,6 +187,19 @@ def test_the_text_does_not_grow_with_arrays_gaps_or_shared_structs(language):
         from_type(doubling_struct(40), "std430", language)
 
 
+def test_deeply_nested_arrays_are_planned_once():
+    type_ = Vector("f32", 3)
+    for _ in range(60):
+        type_ = Array(type_, 1)
+    assert "vec3 a[1][1]" in from_type(Struct("B", {"a": type_, "z": FLOAT}), "scalar", "glsl")
+
+
+def test_registers_that_become_one_binding_are_pointed_out():
+    source = "cbuffer A : register(b0) { float a; }; StructuredBuffer<float> b : register(t0);"
+    module = gpulayout.parse(source, "hlsl").module
+    assert "// Renumber it: it was t0" in wgsl.generate(module.blocks, module)
+
+
 HOST = """
 #include <array>
 #include <glm/glm.hpp>

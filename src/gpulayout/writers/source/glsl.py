@@ -17,7 +17,6 @@ from gpulayout.writers.source.shader_file import (
     Attempt,
     ShaderFile,
     as_struct,
-    block_comments,
     brackets,
     forbid_runtime_array,
 )
@@ -93,7 +92,7 @@ class _GlslFile(ShaderFile):
     def write_block(self, block: BlockInfo, layout: Layout) -> None:
         if block.kind == "struct":
             self.write_struct(block, layout, self._attempts(block), self._packings.values())
-        elif block.kind == "workgroup" and block.driver_chosen:
+        elif block.kind == "workgroup" and (block.driver_chosen or self.module.language == "wgsl"):
             plan = self.plan(layout, self._attempts(block), Planner.member)
             name = self.scope.name(block.instance or block.name)
             self.add([plan.note], f"shared {self.declarator(plan.type, name)};")
@@ -118,7 +117,7 @@ class _GlslFile(ShaderFile):
         body = self.body(plan.type, None if instance or is_reference else self.scope)
         ending = f" {instance}{brackets(block.dimensions)}" if instance else ""
         opening = self._qualifiers(block, layout, plan.packing.rules)
-        self.add(block_comments(block, plan), f"{opening} {name} {{\n{body}}}{ending};")
+        self.add(self.block_comments(block, plan), f"{opening} {name} {{\n{body}}}{ending};")
 
     def _qualifiers(self, block: BlockInfo, layout: Layout, packing: str) -> str:
         storage, kind = GLSL_KINDS[block.kind]

@@ -14,7 +14,6 @@ from gpulayout.writers.source.shader_file import (
     Plan,
     ShaderFile,
     as_struct,
-    block_comments,
     brackets,
     forbid_runtime_array,
     innermost,
@@ -58,7 +57,10 @@ class _HlslFile(ShaderFile):
 
     def write_block(self, block: BlockInfo, layout: Layout) -> None:
         if block.kind in ("struct", "reference"):
-            self.write_struct(block, layout, [(_STRUCTURED, Freedom.ANY)], [_CBUFFER, _STRUCTURED])
+            attempts = [*self._attempts(block), (_CBUFFER, Freedom.ANY)]
+            if block.rules == _CBUFFER.rules:
+                attempts.reverse()
+            self.write_struct(block, layout, attempts, [_CBUFFER, _STRUCTURED])
         elif block.kind == "workgroup":
             forbid_runtime_array(layout, "groupshared memory")
             plan = self.plan(layout, [(_STRUCTURED, Freedom.ANY)])
@@ -90,7 +92,7 @@ class _HlslFile(ShaderFile):
             for name in _COMPILERS
             if self.size_under(plan, self._under(block, name)) is not None
         ]
-        comments = block_comments(block, plan)
+        comments = self.block_comments(block, plan)
         if right[:2] != ["d3d", "dxc-vulkan"]:
             # Flags are of no interest where DXC's default will do.
             shown = [_COMPILERS[name] for name in (right[:1] if "dxc-vulkan" in right else right)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple, TypeAlias
@@ -59,6 +60,11 @@ class ShaderFile:
         self._planners: dict[Attempt, Planner] = {}
         self._restaters: dict[tuple[bool, bool], Restater] = {}
         self._placers = {name: Placer(rules) for name, rules in RULE_SETS.items()}
+        self._register_classes: defaultdict[object, set[str | None]] = defaultdict(set)
+        for block in module.blocks:
+            self._register_classes[block.set, block.binding].add(block.register_class)
+        for resource in module.resources:
+            self._register_classes[resource.set, resource.binding].add(resource.register_class)
 
     def text(self) -> str:
         for block in self.blocks:
@@ -197,15 +203,17 @@ class ShaderFile:
         lines = [f"// {comment_text(line)}" for line in comments if line]
         self.paragraphs.append("".join(f"{line}\n" for line in [*lines, declaration] if line))
 
-
-def block_comments(block: BlockInfo, plan: Plan) -> list[str]:
-    comments = [plan.note]
-    if block.matrices_flipped:
-        comments.append("Its matrices are those of the HLSL or Slang source, not their transposes.")
-    if block.register_class and plan.packing.language != "HLSL" and block.binding is not None:
-        register = f"{block.register_class}{block.binding}"
-        comments.append(f"It was register {register}. Here all classes share one set of numbers.")
-    return comments
+    def block_comments(self, block: BlockInfo, plan: Plan) -> list[str]:
+        comments = [plan.note]
+        if block.matrices_flipped:
+            comments.append("Its matrices are those of the HLSL or Slang source.")
+        shares = len(self._register_classes[block.set, block.binding]) > 1
+        if shares and self.language != "hlsl" and block.binding is not None:
+            register = f"{block.register_class}{block.binding}"
+            comments.append(
+                f"Renumber it: it was {register}, and another register has that number."
+            )
+        return comments
 
 
 def as_struct(layout: Layout, name: str, member: str) -> StructLayout:

@@ -46,6 +46,7 @@ from gpulayout.writers.source.shader_terms import (
     alignment,
     refusal,
 )
+from gpulayout.writers.text import counted
 
 
 def stores_rows(layout: Layout) -> bool:
@@ -60,6 +61,7 @@ class Planner:
         self._freedom = freedom
         self._rules = RULE_SETS[packing.rules]
         self._placer = Placer(self._rules)
+        self._parts: dict[tuple[Layout, Spot], Part | LayoutError] = {}
         self._structs: dict[tuple[StructLayout, Spot, int], Struct | LayoutError] = {}
 
     def block(self, layout: Layout) -> Part:
@@ -80,6 +82,14 @@ class Planner:
         return self._fit(layout, Spot(room=room, row_major=row_major))
 
     def _fit(self, layout: Layout, spot: Spot) -> Part:
+        if (layout, spot) not in self._parts:
+            self._parts[layout, spot] = self._first_form(layout, spot)
+        found = self._parts[layout, spot]
+        if isinstance(found, LayoutError):
+            raise found.with_traceback(None)
+        return found
+
+    def _first_form(self, layout: Layout, spot: Spot) -> Part | LayoutError:
         failures = []
         for form in self._forms(layout, spot):
             try:
@@ -89,7 +99,7 @@ class Planner:
             except LayoutError as error:
                 failures.append(error)
         # The most lenient form has the true reason, unless it blames a member that it made up.
-        raise next((error for error in reversed(failures) if not error.path), failures[0])
+        return next((error for error in reversed(failures) if not error.path), failures[0])
 
     def _check(self, placed: Layout, spot: Spot) -> None:
         label, size, align = self._packing.label, placed.size, placed.align
@@ -192,7 +202,8 @@ class Planner:
     def _stored_vectors(self, matrix: MatrixLayout, spot: Spot, widened: bool) -> Part:
         vectors, lanes = stored_vectors(matrix), matrix.step // SCALAR_BYTES[matrix.scalar]
         stored = "rows" if matrix.row_major else "columns"
-        note = f"the {stored} of a matrix with {matrix.rows} rows and {matrix.columns} columns"
+        sides = f"{counted(matrix.rows, 'row')} and {counted(matrix.columns, 'column')}"
+        note = f"the {stored} of a matrix with {sides}"
         if not widened:
             return Part(self._array(vectors, spot, padded=False).type, note)
         if matrix.vector_length < lanes <= 4:

@@ -9,7 +9,7 @@ from gpulayout.model.layouts import Layout, StructLayout
 from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.model.types import Array, Type
 from gpulayout.rules import RULE_SETS
-from gpulayout.writers.source.shader_file import ShaderFile, block_comments, forbid_runtime_array
+from gpulayout.writers.source.shader_file import ShaderFile, forbid_runtime_array
 from gpulayout.writers.source.shader_names import WGSL_NAMES
 from gpulayout.writers.source.shader_terms import Declared, Freedom, Packing, refusal
 
@@ -63,7 +63,7 @@ class _WgslFile(ShaderFile):
         if block.kind != "storage":
             forbid_runtime_array(layout, f"a var<{_SPACES[block.kind]}>")
         plan = self.plan(layout, [(self._packing(block, block.kind), Freedom.ANY)])
-        type_, comments = self._spelled(plan.type), block_comments(block, plan)
+        type_, comments = self._spelled(plan.type), self.block_comments(block, plan)
         for length in block.dimensions:
             type_ = f"binding_array<{type_}{f', {length}' if length else ''}>"
         attributes = ""
