@@ -72,7 +72,10 @@ def run_shader(language, declarations, body, data, given=bytes(8), seen=8, group
     source = _SHADERS[language].replace("BODY", body).replace("DECLARATIONS", declarations)
     if language == "wgsl":
         return _run_wgsl(source, [data, given, bytes(seen)], groups)
-    spirv = patch(compile_glsl(source) if language == "glsl" else compile_hlsl(source))
+    # For later versions, glslang 12 copies an array of bools with an invalid OpCopyLogical.
+    spirv = patch(
+        compile_glsl(source, env="vulkan1.1") if language == "glsl" else compile_hlsl(source)
+    )
     first = [Storage(each) for each in data] if isinstance(data, list) else Storage(data)
     buffers = {0: first, 1: Storage(given), 2: Storage(bytes(seen))}
     results = run_compute(spirv, buffers, groups=(groups, 1, 1))

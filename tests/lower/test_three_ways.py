@@ -152,7 +152,8 @@ def test_packed_structs_and_bitfields_work_at_any_byte(language, cases):
         type_, stride = Struct("Block", {"items": Array(item, 5)}), layout.size | 1
         items = Field("items", 0, ArrayLayout(layout, 5, stride, 5 * stride, 1))
         block = gpulayout.Block(StructLayout("Block", [items], None, 1))
-        trials = [random_trial(rng, type_) for _ in range(2 * PATHS_PER_SHADER)]
+        # Few and small: lavapipe is slow to compile atomics, and here every store has them.
+        trials = [random_trial(rng, type_, most_leaves=6) for _ in range(PATHS_PER_SHADER)]
         bases = [1 + copy * (block.size | 1) for copy in range(len(trials))]
         data = tame_bytes(rng, (bases[-1] + block.size + 3) // 4 * 4)
         expected = run_executor(rng, block, trials, data, bases, block.size)
