@@ -72,7 +72,7 @@ def measure(path, rate):
     )
     verdict = "met" if seconds < 10 and memory < 1024 else "MISSED"
     print(
-        f"{path.name}: {size / 1e6:.0f} MB of entries in {seconds:.1f} s of CPU and {memory:.0f} MB,"
+        f"{path.name}: {size / 1e6:.0f} MB in {seconds:.1f} s of CPU and {memory:.0f} MB,"
         f" {seconds * rate / size:.3f} of a full parse by pyelftools; {verdict}",
         flush=True,
     )

@@ -76,9 +76,7 @@ def place_of(layout, path):
 
 def facts(layout):
     found = [(layout.size, layout.align)]
-    found += [
-        (place.offset, place.layout.size) for place in (place_of(layout, p) for p in PATHS)
-    ]
+    found += [(place.offset, place.layout.size) for place in (place_of(layout, p) for p in PATHS)]
     for path in BITS:
         holder, _, name = path.rpartition(".")
         parent = place_of(layout, holder).layout if holder else layout
@@ -90,8 +88,13 @@ def facts(layout):
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 @pytest.mark.parametrize(
     "flags",
-    ["-gdwarf-4", "-gdwarf-5 -gz", "-gdwarf-4 -fdebug-types-section"]
-    + ["-gdwarf-5 -fdebug-types-section", "-gdwarf-5 -gdwarf64"],
+    [
+        "-gdwarf-4",
+        "-gdwarf-5 -gz",
+        "-gdwarf-4 -fdebug-types-section",
+        "-gdwarf-5 -fdebug-types-section",
+        "-gdwarf-5 -gdwarf64",
+    ],
 )
 def test_every_kind_of_binary_agrees_with_the_running_program(tmp_path, compiler, flags):
     unit = build(tmp_path, compiler, TYPES + MAIN, "-c", "-fPIC", *flags.split())

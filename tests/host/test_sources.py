@@ -59,6 +59,14 @@ def test_unused_cpp_types_of_every_kind():
 
 
 @pytest.mark.usefixtures("_each_compiler")
+def test_an_unused_alias_wins_over_a_namesake_in_a_namespace():
+    write("b.hpp", "struct Real { char c[3]; };\nusing Frame = Real; using Other = Real;")
+    write("a.hpp", '#include "b.hpp"\nnamespace old { struct Frame { int i; }; }')
+    blocks = gpulayout.load("a.hpp", names=["Frame", "Other"]).blocks
+    assert [(block.size, block.info.position.file) for block in blocks] == [(3, "b.hpp")] * 2
+
+
+@pytest.mark.usefixtures("_each_compiler")
 def test_c_tags_and_typedefs_with_macros_and_flags():
     write("inc/n.h", "struct Included { int i; };\ntypedef enum { on } Mode;")
     write("a.h", "#include <n.h>\nstruct Tag { int class[N]; };\ntypedef struct { Mode m; } Def;")

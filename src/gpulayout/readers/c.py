@@ -6,13 +6,14 @@ import os
 import re
 import tempfile
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 
 from gpulayout.errors import NotFoundError, ReadError
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
 from gpulayout.readers.dwarf.binaries import debug_infos
-from gpulayout.readers.dwarf.catalog import Candidate, Catalog, listed, missing_type
+from gpulayout.readers.dwarf.catalog import Candidate, Catalog, listed, missing_type, unaliased
 from gpulayout.readers.dwarf.names import check_type_name, is_type_name, split_name
 from gpulayout.readers.dwarf.positions import shown_path
 from gpulayout.readers.dwarf.units import damage_reported
@@ -113,7 +114,7 @@ class _Reader:
     def module(self, source: Source, options: ReadOptions, is_own: Callable[[str], bool]) -> Module:
         catalog = self._catalog
         if options.names:
-            chosen = {name: self._find(catalog, name, source, options) for name in options.names}
+            chosen = {name: self._find(name, options.names_required) for name in options.names}
         else:
             chosen = listed(catalog.own_structs(is_own) or catalog.own_structs())
         for name, found in chosen.items():
@@ -121,20 +122,25 @@ class _Reader:
                 raise missing_type(name, list(listed(catalog.own_structs())))
         return catalog.module(source.name, self._language, chosen)
 
-    def _find(
-        self, catalog: Catalog, name: str, source: Source, options: ReadOptions
-    ) -> list[Candidate]:
-        found = catalog.find(name)
-        if found:
+    @cached_property
+    def _text(self) -> str:
+        return self._compiler.preprocess(self._path)
+
+    def _find(self, name: str, required: bool) -> list[Candidate]:
+        found, parts = self._catalog.find(name), split_name(name)
+        word = re.escape(parts[-1].partition("<")[0])
+        # Each use runs the compiler, and most names that pairing asks for do not exist.
+        if not found:
+            return self._used(name) if required or re.search(rf"\b{word}\b", self._text) else []
+        result = self._catalog.block(name, found)
+        if isinstance(result, Finding) and result.code == "unknown-type":
             # An alias of a template that nothing has instantiated.
-            result = catalog.block(name, found)
-            if isinstance(result, Finding) and result.code == "unknown-type":
-                return self._used(found[0].name) or found
-            return found
-        word = split_name(name)[-1].partition("<")[0]
-        # Each try runs the compiler, and most names that pairing asks for do not exist.
-        mentioned = re.search(rf"\b{re.escape(word)}\b", source.text())
-        return self._used(name) if options.names_required or "<" in name or mentioned else []
+            return self._used(found[0].name) or found
+        # g++ leaves out unused aliases, and a type in some namespace must not stand in for one.
+        alias = rf"\busing\s+{word}\s*=|\btypedef\b[^;{{]*\b{word}\s*[;,\[]"
+        if self._language == "c++" and found[0].path != parts and re.search(alias, self._text):
+            return self._used(name) or found
+        return found
 
     def _used(self, name: str) -> list[Candidate]:
         if not is_type_name(name):
@@ -147,7 +153,8 @@ class _Reader:
             uses.append("".join(f"using namespace ::{space};\n" for space in spaces) + uses[0])
         for use in uses:
             try:
-                return self._build(use).find(_ALIAS)
+                found = self._build(use).find(_ALIAS)
+                return [each._replace(entry=unaliased(each.entry)) for each in found]
             except ReadError as error:
                 # The file has compiled before. An error inside it comes from a template's body.
                 if error.code != "compile-error" or error.position:

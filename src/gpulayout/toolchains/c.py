@@ -41,6 +41,10 @@ class CCompiler:
         # Only clang names its target here.
         self._clang_architecture = target[1] if target else None
 
+    def preprocess(self, path: str) -> str:
+        command = [*self._program, *self._flags, "-w", "-E", "-x", self._language, path]
+        return run_compiler(command, self.folder).stdout
+
     def compile(self, path: str, uses: str = "") -> bytes:
         """`path` is absolute. `uses` is source that follows the file's own."""
         flags = [*self._flags, *_DEBUG_FLAGS, "-w", "-fno-lto"]

@@ -60,6 +60,7 @@ class Catalog:
     def __init__(self, infos: Sequence[DebugInfo]) -> None:
         self.infos = infos
         self._layouts = Layouts(infos)
+        self._compared = Layouts(infos, with_positions=False)
 
     @property
     def listable(self) -> bool:
@@ -74,7 +75,7 @@ class Catalog:
             if not _is_variant(entry)
         ]
         # A forward declaration names no other type than its definition does.
-        defined = [each for each in found if At.DECLARATION not in _unaliased(each.entry)]
+        defined = [each for each in found if At.DECLARATION not in unaliased(each.entry)]
         return meant_by(name, defined) or meant_by(name, found)
 
     def own_structs(self, is_own: Callable[[str], bool] | None = None) -> list[Candidate]:
@@ -94,7 +95,9 @@ class Catalog:
         return found
 
     def own_namespaces(self) -> list[str]:
-        paths = (path for info in self.infos for unit in info.units for path in namespaces(unit.root))
+        paths = (
+            path for info in self.infos for unit in info.units for path in namespaces(unit.root)
+        )
         return sorted({"::".join(path) for path in paths if path[0] not in _LIBRARY_SCOPES})
 
     def similar_names(self, name: str) -> list[str]:
@@ -112,17 +115,17 @@ class Catalog:
 
     def block(self, name: str, candidates: Sequence[Candidate]) -> BlockInfo | Finding:
         """The one type that the candidates describe, or why there is none."""
-        variants: dict[int, tuple[Candidate, BlockInfo]] = {}
-        for candidate in candidates:
-            position = self._layouts.positions.of(candidate.entry) or candidate.position
-            try:
-                layout = self._layouts.of(candidate.entry)
-            except LayoutError as error:
-                return Finding.from_error(error, position, name)
-            block = BlockInfo(name, "struct", layout, position=position)
-            variants.setdefault(self._layouts.shape(layout), (candidate, block))
-        if len(variants) == 1:
-            return next(iter(variants.values()))[1]
+        first = candidates[0]
+        position = self._layouts.positions.of(first.entry) or first.position
+        variants: dict[int, tuple[Candidate, int]] = {}
+        try:
+            for candidate in candidates if len(candidates) > 1 else ():
+                layout = self._compared.of(candidate.entry)
+                variants.setdefault(self._compared.shape(layout), (candidate, layout.size))
+            if len(variants) <= 1:
+                return BlockInfo(name, "struct", self._layouts.of(first.entry), position=position)
+        except LayoutError as error:
+            return Finding.from_error(error, position, name)
         names = list(dict.fromkeys(candidate.name for candidate in candidates))
         if len(names) > 1:
             message, hint = "the name is ambiguous", f"write one of {', '.join(names)}"
@@ -179,7 +182,7 @@ def _squeezed(path: Sequence[str]) -> tuple[str, ...]:
     return tuple(part.replace(" ", "") for part in path)
 
 
-def _unaliased(entry: Entry) -> Entry:
+def unaliased(entry: Entry) -> Entry:
     for _ in range(limits.MAX_NESTING):
         target = entry.follow(At.TYPE if entry.tag in ALIAS_TAGS else At.SIGNATURE)
         if target is None:
@@ -190,7 +193,7 @@ def _unaliased(entry: Entry) -> Entry:
 
 def _is_struct(entry: Entry) -> bool:
     """A definition, or a typedef of one that has no name or is an instance of a template."""
-    target = _unaliased(entry)
+    target = unaliased(entry)
     if target.tag not in RECORD_TAGS or At.DECLARATION in target:
         return False
     return entry.tag != Tag.TYPEDEF or "<" in (target.name or "<")
@@ -201,6 +204,5 @@ def _is_variant(entry: Entry) -> bool:
     return entry.unit.language == "rust" and any(p.tag in RECORD_TAGS for p in entry.parents())
 
 
-def _describe(candidate: Candidate, block: BlockInfo) -> str:
-    unit = candidate.entry.unit.root.name or block.position or "a type unit"
-    return f"{block.layout.size} bytes in {unit}"
+def _describe(candidate: Candidate, size: int) -> str:
+    return f"{size} bytes in {candidate.entry.unit.root.name or 'a type unit'}"

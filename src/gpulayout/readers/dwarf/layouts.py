@@ -41,9 +41,10 @@ _SUBRANGES = frozenset({Tag.SUBRANGE})
 class Layouts:
     """Converts each entry once. A type that is only declared is looked for in all of `infos`."""
 
-    def __init__(self, infos: Sequence[DebugInfo]) -> None:
+    def __init__(self, infos: Sequence[DebugInfo], with_positions: bool = True) -> None:
         self._infos = infos
         self.positions = Positions()
+        self._with_positions = with_positions
         self._done: dict[tuple[Unit, int], Layout] = {}
         self._defined: dict[tuple[str, ...], list[Layout]] = {}
         self._shapes: dict[object, int] = {}
@@ -186,7 +187,7 @@ class Layouts:
         if part.number(At.VIRTUALITY):
             message = "a virtual base class has no fixed offset"
             raise LayoutError(message, hint="inherit without virtual", code="unsupported-type")
-        name, position = part.name, self.positions.of(part)
+        name, position = part.name, self.positions.of(part) if self._with_positions else None
         record = layout if isinstance(layout, StructLayout) else None
         if At.BIT_SIZE in part:
             if name:

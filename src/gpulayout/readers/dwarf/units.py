@@ -32,6 +32,7 @@ _UINT32 = struct.Struct("<I")
 
 @contextmanager
 def damage_reported(*others: type[Exception]) -> Iterator[None]:
+    faults: tuple[type[Exception], ...]
     faults = (LookupError, ValueError, OverflowError, RecursionError, struct.error, *others)
     try:
         yield
