@@ -132,10 +132,12 @@ def _is_host(module: Module) -> bool:
 def _offer(block: Block) -> Offer:
     module, info = block.module, block.info
     is_host = _is_host(module)
-    language = info.rules if is_host and module.language == "python" else module.language
+    language = module.language
+    if is_host and language == "python":
+        language = "numpy" if "numpy" in module.extensions else "ctypes"
     stride = None if is_host or block.kind != "struct" else _stride_in(module, block.layout)
     position = info.position or Position(module.path)
-    side = Side(block.name, block.layout, language or "", is_host, position, "", stride)
+    side = Side(block.name, block.layout, language, is_host, position, "", stride)
     names = (block.name, getattr(block.layout, "name", ""), block.instance or "")
     side = side._replace(matrices_flipped=info.matrices_flipped)
     return Offer(side, tuple(filter(None, names)))

@@ -25,10 +25,11 @@ _MODULE_NAME = "__gpulayout_host__"
 def read(source: Source, options: ReadOptions) -> Module:
     tree, values = _run(source)
     own = [name for name, value in values.items() if _is_record(value)]
-    blocks, findings = [], []
+    blocks, findings, libraries = [], [], set()
     for name in options.names or own:
         value = _value_named(values, name)
-        if library_of(value):
+        if library := library_of(value):
+            libraries.add(library)
             try:
                 blocks.append(_placed(block_of(value, name), tree, source.name))
             except GpuLayoutError as error:
@@ -36,7 +37,8 @@ def read(source: Source, options: ReadOptions) -> Module:
         elif options.names_required:
             message = f"there is no ctypes structure or NumPy dtype {name!r}"
             raise NotFoundError(message, hint=name_hint(name, own))
-    return Module(source.name, "python", tuple(blocks), findings=tuple(findings))
+    module = Module(source.name, "python", tuple(blocks), findings=tuple(findings))
+    return module._replace(extensions=frozenset(libraries))
 
 
 def _is_record(value: Any) -> bool:

@@ -28,7 +28,7 @@ _NUMPY_KINDS = {"i": "i", "u": "u", "f": "f", "b": "bool"}
 
 
 def library_of(value: object) -> str | None:
-    """ "ctypes" or "numpy" if the value is a type of theirs."""
+    """The library whose type the value is: "ctypes", "numpy" or None."""
     numpy, ctypes = sys.modules.get("numpy"), sys.modules.get("ctypes")
     if numpy and isinstance(value, numpy.dtype):
         return "numpy"
@@ -37,12 +37,11 @@ def library_of(value: object) -> str | None:
 
 
 def block_of(value: Any, name: str | None = None) -> BlockInfo:
-    """Its `rules` name the library that placed the members."""
     library = library_of(value)
     name = name or getattr(value, "__name__", "dtype")
     reader = _Reader()
     layout = reader.dtype(value, name, 0) if library == "numpy" else reader.ctype(value, 0)
-    return BlockInfo(name, "struct", layout, rules=library)
+    return BlockInfo(name, "struct", layout)
 
 
 def _scalar(kind: str | None, size: int, align: int) -> Layout:
@@ -108,7 +107,7 @@ class _Reader:
         code = getattr(type_, "_type_", None)
         if not isinstance(code, str) or code in "PzZO":
             return PointerLayout(None, size, align)
-        if size > 1 and getattr(type_, "__ctype_be__", None) is type_:
+        if size > 1 and getattr(type_, "__ctype_be__", None) == type_:
             raise _big_endian(type_.__name__)
         return _scalar(_CTYPES_KINDS.get(code), size, align)
 

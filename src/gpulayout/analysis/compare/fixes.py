@@ -18,7 +18,7 @@ class Fix(NamedTuple):
     details: Mapping[str, int | str] = MappingProxyType({})
 
 
-def fix_for(fault: Fault, wanted: Side, found: Side) -> Fix | None:
+def fix_for(fault: Fault, found: Side) -> Fix | None:
     one, other, language = fault.wanted, fault.found, found.language
     m, n = fault.numbers or (0, 0)
     match fault.code:

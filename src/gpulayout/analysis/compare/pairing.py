@@ -47,7 +47,7 @@ def _take(
     for side, pieces in enumerate((pairing.left, pairing.right)):
         for piece in pieces:
             groups[key(piece)][side].append(piece)
-    taken = set()
+    taken: set[Piece] = set()
     for name, (ours, theirs) in groups.items():
         if name and len(ours) == len(theirs) == 1 and (fits or _may_be_one)(ours[0], theirs[0]):
             pairs.append((ours[0], theirs[0]))

@@ -21,7 +21,7 @@ from gpulayout.analysis.compare.pieces import (
     unwrapped,
 )
 from gpulayout.analysis.compare.runs import compare_runs
-from gpulayout.analysis.compare.scalars import is_integer, scalar_fault, scalar_of
+from gpulayout.analysis.compare.scalars import bit_places, is_integer, scalar_fault, scalar_of
 from gpulayout.model.layouts import Layout, StructLayout
 
 if TYPE_CHECKING:
@@ -115,9 +115,11 @@ class Sweep:
             return
         for side in (wanted, found):
             if side.piece.layout.kind == "union":
-                return self._choose(side)
-            if side.piece.is_struct and len(members(side.piece)) == 1:
-                return side.replace(members(side.piece))
+                self._choose(side)
+                return
+            if side.piece.is_struct and len(inside := members(side.piece)) == 1:
+                side.replace(inside)
+                return
         ours, theirs = _runs(one, other)
         if ours and theirs and (outcome := compare_runs(self._walk, ours, theirs)):
             self._faults += outcome.faults
@@ -126,7 +128,7 @@ class Sweep:
             ):
                 side.last = _Entry(run.at((taken or 1) - 1), side.owner)
                 side.replace([] if taken is None else run.after(taken))
-        elif not self._halves(one, other):
+        elif not (self._halves(one, other) or self._bits_as_bytes(one, other)):
             longer = sorted((wanted, found), key=lambda side: -side.piece.layout.end)
             if not (longer[0].split() or longer[1].split()):
                 self._scalars()
@@ -155,6 +157,18 @@ class Sweep:
                 self._found.stack.pop()
                 return True
         return False
+
+    def _bits_as_bytes(self, one: Piece, other: Piece) -> bool:
+        """A dtype has no bitfields, so it can only hold their bytes."""
+        run = run_of(other)
+        if not (one.bits and run and scalar_of(run.element) == "u8"):
+            return False
+        if max(map(sum, bit_places(one))) > other.layout.end * 8 or other.end > one.end:
+            return False
+        self._faults.append(Fault("note", "bitfields-as-integer", one, other))
+        self._wanted.stack.pop()
+        self._found.stack.pop()
+        return True
 
     def _choose(self, side: _Side) -> None:
         """A union agrees if any of its members does."""
@@ -186,8 +200,8 @@ class Sweep:
             other.drop_owner()
         elif self._is_spare(side, other):
             if self._walk.terms.peers and side.last and other.last:
-                pair = (side.last, other.last) if is_wanted else (other.last, side.last)
-                self._faults.append(Fault("warning", "spare-lanes", pair[0].owner, pair[1].owner))
+                met = (side.last, other.last) if is_wanted else (other.last, side.last)
+                self._faults.append(Fault("warning", "spare-lanes", met[0].owner, met[1].owner))
             return side.replace([])
         elif _is_loose_padding(piece, bytes_too=not is_wanted):
             return side.replace([])

@@ -44,10 +44,8 @@ def _readings(wanted: Side, found: Side) -> list[tuple[Side, Side]]:
         readings.append((_element(wanted, ours), found))
     if theirs and _may_be_element(wanted, found, theirs, ours):
         readings.append((wanted, _element(found, theirs)))
-    if not readings or (ours and theirs):
-        return [(wanted, found), *readings]
     fixed = any(array and array.count for array in (ours, theirs))
-    return [*readings, (wanted, found)] if fixed else readings
+    return [*readings, (wanted, found)] if fixed or not readings else readings
 
 
 def _array(side: Side) -> Run | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gpulayout import limits
 from gpulayout.analysis.compare.faults import Fault
 from gpulayout.analysis.compare.names import may_be_padding
-from gpulayout.analysis.compare.pairing import named_choice, pair_members
+from gpulayout.analysis.compare.pairing import Pairing, named_choice, pair_members
 from gpulayout.analysis.compare.pieces import (
     Piece,
     member_names,
@@ -60,6 +60,8 @@ class Walk:
         self.count_step()
         structs = _as_structs(wanted, found)
         if structs is None:
+            if wanted.layout.kind == "vector" and _has_lanes_reordered(found):
+                faults.append(Fault("warning", "lanes-reordered", wanted, found))
             left.append(wanted)
             right.append(found)
             return
@@ -82,6 +84,7 @@ class Walk:
                 faults += self._first_elements(one, other)
             else:
                 self._match(one, other, faults, left, right)
+        faults += _absorbed(pairing)
         for one, other in pairing.placed:
             if _is_renamed(one, other):
                 faults.append(Fault("warning", "renamed-member", one, other))
@@ -124,6 +127,25 @@ def _length_fault(wanted: Piece, found: Piece) -> Fault | None:
     if ours.count == theirs.count or "vector" in (wanted.layout.kind, found.layout.kind):
         return None
     return Fault("error", "length-mismatch", wanted, found, (ours.count, theirs.count))
+
+
+def _absorbed(pairing: Pairing) -> list[Fault]:
+    """Members that only a neighbour's namesake covers, as a vec4 does a vec3 and a float."""
+    longer = [(one.end, other) for one, other in pairing.named if one.offset == other.offset]
+    starting = {piece.offset: piece for piece in pairing.left}
+    return [
+        Fault("warning", "regrouped-members", starting[end], other)
+        for end, other in longer
+        if end in starting and end < starting[end].end <= other.end
+    ]
+
+
+def _has_lanes_reordered(piece: Piece) -> bool:
+    """As `b, g, r, a`, or a quaternion's `w, x, y, z`."""
+    inner = unwrapped(piece)
+    names = [member.name.lower() for member in members(inner) if inner.is_struct]
+    orders = (list(order[: len(names)]) for order in ("xyzw", "rgba"))
+    return any(names != order and sorted(names) == sorted(order) for order in orders)
 
 
 def _is_renamed(wanted: Piece, found: Piece) -> bool:

@@ -31,10 +31,13 @@ _MESSAGES = {
     "missing-member": "{a} has {x}, and {b} has no data there",
     "extra-member": "{b} has {y}, and {a} has no data there",
     "renamed-member": "{b} calls it {name}",
+    "regrouped-members": "its bytes are a part of {name} in {b}",
+    "lanes-reordered": "{b} has its lanes in another order",
     "runtime-array-left-out": "it starts at offset {m} in {a}; {b} lacks it, and has {n} bytes",
     "size-mismatch": "as an array's element, it takes {m} bytes in {a}, and {n} in {b}",
     "size-differs": "its size is {m} in {a}, and {n} in {b}; the difference is padding",
 }
+_MAY_FOLLOW = ("offset-mismatch", "swapped-members", "size-mismatch")
 _OF_THE_WHOLE = ("size-mismatch", "size-differs")
 
 
@@ -43,15 +46,15 @@ def explain(wanted: Side, found: Side, faults: list[Fault]) -> Compared:
     seen = set()
     first_error: str | None = None
     for fault in faults:
-        ours, theirs = (piece and _member(piece).path for piece in (fault.wanted, fault.found))
+        ours, theirs = (_member(at).path if at else None for at in (fault.wanted, fault.found))
         path = _shown_path(fault)
         key = (fault.code, re.sub(r"\[\d+\]", "", path))
         if key in seen:
             continue
         seen.add(key)
-        fix = fix_for(fault, wanted, found)
-        if first_error and fault.code in ("offset-mismatch", "size-mismatch"):
-            fix = Fix(f"mend {first_error} first, which may mend this too")
+        fix: Fix | None = Fix(f"mend {first_error} first, which may mend this too")
+        if not (first_error and fault.code in _MAY_FOLLOW):
+            fix = fix_for(fault, found)
         if fault.severity == "error":
             first_error = first_error or path
         findings.append(_finding(fault, wanted, found, path, fix))
@@ -64,7 +67,7 @@ def _finding(fault: Fault, wanted: Side, found: Side, path: str, fix: Fix | None
     if wanted.is_host:
         a, b = "the first", "the second"
     m, n = fault.numbers or (None, None)
-    x, y = (piece and _contents(piece) for piece in (fault.wanted, fault.found))
+    x, y = (_contents(piece) if piece else None for piece in (fault.wanted, fault.found))
     name = fault.found and _member(fault.found).path
     message = _MESSAGES[fault.code].format(a=a, b=b, x=x, y=y, m=m, n=n, name=name)
     details: dict[str, int | str | None] = {
@@ -152,7 +155,8 @@ def describe(layout: Layout) -> str:
         layout = run.element
     if isinstance(layout, MatrixLayout):
         stored = "rows" if layout.row_major else "columns"
-        return f"matrix{suffix} of {layout.vector_count} {stored} of {layout.vector_length} {layout.scalar}"
+        vector = f"{layout.scalar}[{layout.vector_length}]"
+        return f"matrix{suffix} of {layout.vector_count} {vector} {stored}"
     if isinstance(layout, StructLayout):
         return (layout.name or layout.kind) + suffix
     return (layout.scalar if isinstance(layout, ScalarLayout) else layout.kind) + suffix
