@@ -186,6 +186,18 @@ def test_private_rust_types_in_modules_and_files():
     assert files() == before
 
 
+def test_a_final_slice_is_a_runtime_array():
+    need("rustc")
+    write(
+        "a.rs",
+        """#[repr(C)] struct Past { n: u32, rest: [[f32; 2]] }
+        #[repr(C)] struct Within { n: u64, m: u8, rest: [u16] }
+        #[repr(C)] struct Fixed { n: u64, rest: [[u8; 2]; 3] }""",
+    )
+    tails = [block.layout.members[-1].layout for block in gpulayout.load("a.rs").blocks]
+    assert [(tail.length, tail.stride) for tail in tails] == [(None, 8), (None, 2), (3, 2)]
+
+
 def test_rust_flags_and_crates():
     need("rustc")
     write("a.rs", "#[cfg(wide)] struct S(u64); #[cfg(not(wide))] struct S(glam::Vec3);")

@@ -101,16 +101,17 @@ class Catalog:
         return sorted({"::".join(path) for path in paths if path[0] not in _LIBRARY_SCOPES})
 
     def similar_names(self, name: str) -> list[str]:
-        """Without listing the types: those whose names start or end as this one does."""
+        """Where there are too many to list, those that start or end as this one does."""
         last = split_name(name)[-1]
         if self.listable:
             return list(listed(self.own_structs()))
-        start, end = (re.escape(part.encode(errors="replace")) for part in (last[:4], last[-4:]))
-        pattern = re.compile(rb"\0((?=%b|\w{0,60}%b\0)\w{1,64})(?=\0)" % (start, end), re.I)
+        start, end = (re.escape(part.encode(errors="replace")) for part in (last[:2], last[-2:]))
+        length = b"{%d,%d}" % (max(len(last) - 4, 1), len(last) + 4)
+        pattern = re.compile(rb"\0(?=\w%b\0)(%b\w*|\w*%b)(?=\0)" % (length, start, end), re.I)
         texts = {t for info in self.infos for t in pattern.findall(info.sections[".debug_str"])}
         import difflib
 
-        near = difflib.get_close_matches(last, sorted(text.decode() for text in texts), n=2)
+        near = difflib.get_close_matches(last, sorted(text.decode() for text in texts), n=3)
         return [text for text in near if next(types_named(self.infos, text), None)]
 
     def block(self, name: str, candidates: Sequence[Candidate]) -> BlockInfo | Finding:

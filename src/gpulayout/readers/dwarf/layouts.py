@@ -26,6 +26,7 @@ from gpulayout.readers.dwarf.members import (
     distinctly_named,
     member_offset,
     natural_alignment,
+    with_slice_tail,
 )
 from gpulayout.readers.dwarf.positions import Positions
 from gpulayout.readers.dwarf.search import path_of, types_named
@@ -178,6 +179,8 @@ class Layouts:
                 raise (error.inside(part.name) if part.name else error) from None
             placed.append((0 if At.BIT_SIZE in part else member_offset(part), layout.align))
             check_member_count(len(fields))
+        if fields and entry.unit.language == "rust":
+            fields[-1] = with_slice_tail(fields[-1], size)
         name = entry.name or (entry.follow(At.SPECIFICATION) or entry).name or ANONYMOUS
         align = natural_alignment(placed, size)
         return StructLayout(name, distinctly_named(fields), size, align, union)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gpulayout.errors import LayoutError
-from gpulayout.model.layouts import Field, Layout, ScalarLayout
+from gpulayout.model.layouts import ArrayLayout, Field, Layout, ScalarLayout
 from gpulayout.readers.dwarf.codes import At
 from gpulayout.readers.dwarf.forms import leb128
 from gpulayout.readers.dwarf.units import Entry
@@ -51,6 +51,14 @@ def bitfield(member: Entry, name: str, layout: Layout, struct_size: int) -> Fiel
                     return Field(name, offset, unit, bit - 8 * offset, width)
     message = "no integer of 8 to 64 bits inside the struct holds this bitfield"
     raise LayoutError(message, code="unsupported-type")
+
+
+def with_slice_tail(last: Field, struct_size: int) -> Field:
+    """rustc records a final `[T]` as one `T`, which the struct's size leaves out."""
+    element = last.layout
+    if last.start + element.size <= struct_size:
+        return last
+    return replace(last, layout=ArrayLayout(element, None, element.size, 0, element.align))
 
 
 def natural_alignment(placed: Sequence[tuple[int, int]], size: int) -> int:

@@ -9,9 +9,11 @@ from dataclasses import replace
 from gpulayout.errors import ReadError
 from gpulayout.model.layouts import StructLayout
 from gpulayout.model.modules import BlockInfo, Module
+from gpulayout.model.sizes import runtime_array
 from gpulayout.readers.dwarf.binaries import debug_infos
 from gpulayout.readers.dwarf.catalog import Candidate, Catalog, listed, meant_by, missing_type
 from gpulayout.readers.dwarf.codes import RECORD_TAGS, At, Tag
+from gpulayout.readers.dwarf.members import with_slice_tail
 from gpulayout.readers.dwarf.names import check_type_name, is_type_name, split_name
 from gpulayout.readers.dwarf.search import types_named
 from gpulayout.readers.dwarf.units import Entry, damage_reported
@@ -105,15 +107,18 @@ def read(source: Source, options: ReadOptions) -> Module:
             chosen = listed(each for each in found if each.entry.tag in RECORD_TAGS)
         module = catalog.module(source.name, "rust", chosen)
     declarations = {use.path: use.declaration for use in uses}
-    blocks = (_with_lines(b, declarations[chosen[b.name][0].path]) for b in module.blocks)
+    blocks = (_as_declared(b, declarations[chosen[b.name][0].path]) for b in module.blocks)
     return module._replace(blocks=tuple(blocks))
 
 
-def _with_lines(block: BlockInfo, declaration: Declaration | None) -> BlockInfo:
+def _as_declared(block: BlockInfo, declaration: Declaration | None) -> BlockInfo:
     old = block.layout
     if declaration is None or not isinstance(old, StructLayout):
         return block
-    members = (replace(each, position=declaration.members.get(each.name)) for each in old.members)
+    members = [replace(each, position=declaration.members.get(each.name)) for each in old.members]
+    # The debug information does not show a slice whose first element fits the tail padding.
+    if members and members[-1].name in declaration.slices and runtime_array(old) is None:
+        members[-1] = with_slice_tail(members[-1], 0)
     return block._replace(layout=StructLayout(old.name, members, old.size, old.align, old.union))
 
 

@@ -35,6 +35,7 @@ class Declaration(NamedTuple):
     position: Position
     plain: bool  # it can be named without arguments
     members: dict[str, Position]
+    slices: set[str]  # the members of type `[T]`
 
 
 class Use(NamedTuple):
@@ -112,7 +113,7 @@ class CrateCopy:
         words = [token[0] for token in tokens] + ["", "", ""]
         open_modules, depth, line, counted = [top], 0, 1, 0
         stated_path: re.Match[str] | None = None
-        members: dict[str, Position] = {}
+        latest = Declaration(Position(name), True, {}, set())
         file.modules.append(top)
         for index, token in enumerate(tokens):
             word, following, third = words[index : index + 3]
@@ -142,12 +143,10 @@ class CrateCopy:
                 stated_path = None
             elif third and _declares_type(word, following, depth - module.depth):
                 plain = _LIFETIMES_ONLY.match(file.text, tokens[index + 1].end()) is not None
-                members = {}
-                module.types.setdefault(
-                    following, Declaration(Position(name, line), plain, members)
-                )
+                latest = Declaration(Position(name, line), plain, {}, set())
+                module.types.setdefault(following, latest)
             elif following == ":" and third != ":":
-                members.setdefault(word.removeprefix("r#"), Position(name, line))
+                _note_member(latest, words, index, Position(name, line))
 
     def _add_child(
         self,
@@ -192,6 +191,20 @@ def _tokens(text: str) -> Iterator[re.Match[str]]:
 def _declares_type(word: str, name: str, depth: int) -> bool:
     """A struct deeper in may stand in the call of a macro. A `type` there belongs to a trait."""
     return (word in ("struct", "union") or (word == "type" and not depth)) and name.isidentifier()
+
+
+def _note_member(holder: Declaration, words: Sequence[str], index: int, where: Position) -> None:
+    name = words[index].removeprefix("r#")
+    if name in holder.members:
+        return
+    holder.members[name] = where
+    depth = 0
+    for at in range(index + 2, len(words)) if words[index + 2] == "[" else ():
+        depth += (words[at] == "[") - (words[at] == "]")
+        if depth == 0:
+            holder.slices.add(name)
+        if depth == 0 or (depth == 1 and words[at] == ";"):
+            return
 
 
 def _item_start(words: Sequence[str], keyword: int) -> int:
