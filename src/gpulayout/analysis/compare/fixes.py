@@ -66,7 +66,7 @@ def _redeclare(one: Piece, other: Piece, language: str) -> Fix | None:
     if text := declaration(name or ours.name, ours.layout, language):
         return Fix(f"declare it as `{text}`", {"declaration": text})
     run = run_of(unwrapped(ours))
-    return Fix(f"give it {run.count} elements") if run and run.count else None
+    return Fix(f"give it a length of {run.count}") if run and run.count else None
 
 
 def _reorder(one: Piece) -> Fix:

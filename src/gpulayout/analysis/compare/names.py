@@ -7,7 +7,9 @@ from collections.abc import Callable
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+")
 _PADDING_WORDS = {"pad", "pads", "padding", "unused", "reserved", "dummy", "spare", "filler"}
-_PADDING = re.compile(r"_+|_*(align|gap|hole|fill)_?\d+_*|_+(align|alignment|gap|hole|fill|tail)")
+_PADDING = re.compile(
+    r"_+(p\d*)?|_*(align|gap|hole|fill)_?\d+_*|_+(align|alignment|gap|hole|fill|tail)"
+)
 # What strippers, tuples, NumPy and anonymous members are given in place of a name.
 _NAMELESS = re.compile(r"_*\d*|_m\d+|_*(anon|anonymous|unnamed)[_\d]*|<.*>")
 _PREFIX = re.compile(r"^_*(?:[mugs]_+|[mug](?=[A-Z]))")
@@ -37,7 +39,10 @@ def is_padding(name: str) -> bool:
     return (len(words) == 1 and words[0] in _PADDING_WORDS) or bool(_PADDING.fullmatch(name))
 
 
+def mentions_padding(name: str) -> bool:
+    return not _PADDING_WORDS.isdisjoint(word.lower() for word in _WORD.findall(name))
+
+
 def may_be_padding(name: str) -> bool:
-    """It is padding if the other side has nothing there, and otherwise data: `_x`, `lightPad`."""
-    words = {word.lower() for word in _WORD.findall(name)}
-    return bool(re.fullmatch(r"_+[a-z]?\d*|p\d+", name) or words & _PADDING_WORDS)
+    """On the host, it is padding if the shader has nothing there: `_0`, `p1`, `lightPad`."""
+    return bool(re.fullmatch(r"_+[a-z]?\d*|p\d+", name)) or mentions_padding(name)

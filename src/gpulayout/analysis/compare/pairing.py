@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from gpulayout.analysis.compare.names import STYLES, folded, may_be_padding, unprefixed
+from gpulayout.analysis.compare.names import STYLES, folded, mentions_padding, unprefixed
 from gpulayout.analysis.compare.pieces import Piece, member_names, members, share_names, unwrapped
 
 
@@ -58,7 +58,7 @@ def _take(
 
 def _may_be_one(one: Piece, other: Piece) -> bool:
     # Each side numbers its own padding.
-    return one.offset == other.offset or not (may_be_padding(one.name) and one.name[0] == "_")
+    return one.offset == other.offset or not (mentions_padding(one.name) and one.name[0] == "_")
 
 
 def _full_name(piece: Piece, tops: set[Piece | None]) -> str:

@@ -10,7 +10,7 @@ import math
 from typing import TYPE_CHECKING, NamedTuple
 
 from gpulayout.analysis.compare.faults import Fault, error_count
-from gpulayout.analysis.compare.names import may_be_padding
+from gpulayout.analysis.compare.names import may_be_padding, mentions_padding
 from gpulayout.analysis.compare.pieces import (
     Piece,
     Run,
@@ -22,6 +22,7 @@ from gpulayout.analysis.compare.pieces import (
 )
 from gpulayout.analysis.compare.runs import compare_runs
 from gpulayout.analysis.compare.scalars import bit_places, is_integer, scalar_fault, scalar_of
+from gpulayout.model.findings import Severity
 from gpulayout.model.layouts import Layout, StructLayout
 
 if TYPE_CHECKING:
@@ -203,7 +204,7 @@ class Sweep:
                 met = (side.last, other.last) if is_wanted else (other.last, side.last)
                 self._faults.append(Fault("warning", "spare-lanes", met[0].owner, met[1].owner))
             return side.replace([])
-        elif _is_loose_padding(piece, bytes_too=not is_wanted):
+        elif not (is_wanted or self._walk.terms.peers) and _is_hosts_padding(piece):
             return side.replace([])
         else:
             self._faults.append(self._unmatched(side, other))
@@ -230,11 +231,14 @@ class Sweep:
         if side.last and other.last and side.last.owner is side.owner:
             owners = (side.owner, other.last.owner)
             return Fault("error", "type-mismatch", *(owners if is_wanted else owners[::-1]))
+        # `lightPad` may be padding and `edgePadding` data, and only their author knows.
+        member = _whole_member(piece)
+        severity: Severity = "warning" if member and mentions_padding(member.name) else "error"
         if not is_wanted:
-            return Fault("error", "extra-member", None, piece)
+            return Fault(severity, "extra-member", None, piece)
         if _is_open(piece):
             return Fault("warning", "runtime-array-left-out", piece, None)
-        return Fault("error", "missing-member", piece, None)
+        return Fault(severity, "missing-member", piece, None)
 
 
 def _runs(one: Piece, other: Piece) -> tuple[Run | None, Run | None]:
@@ -264,12 +268,17 @@ def _is_word(layout: Layout) -> bool:
     return layout.kind == "scalar" and scalar_of(layout) == "u32"
 
 
-def _is_loose_padding(piece: Piece, bytes_too: bool) -> bool:
-    """Data that meets nothing is padding if its name or, on the host, its type suggests so."""
+def _whole_member(piece: Piece) -> Piece | None:
+    """The member that starts with this piece."""
     member = next((each for each in piece.lineage() if each.field), None)
-    if member is None or member.field is None or piece.offset != member.offset:
+    return member if member and member.offset == piece.offset else None
+
+
+def _is_hosts_padding(piece: Piece) -> bool:
+    """Host data that lies over a hole is padding if its name or its type suggests so."""
+    member = _whole_member(piece)
+    if member is None or member.field is None:
         return False
-    if may_be_padding(member.field.name):
-        return True
     run = run_of(unwrapped(member))
-    return bytes_too and run is not None and scalar_of(run.element) in ("u8", "i8")
+    is_bytes = run is not None and scalar_of(run.element) in ("u8", "i8")
+    return is_bytes or may_be_padding(member.field.name)
