@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from gpulayout import GpuLayoutError, parse
+from gpulayout import parse
 from gpulayout.api.probing import probe
 from gpulayout.drivers import probe_devices
 from gpulayout.drivers.probe_measures import Measures
@@ -104,8 +104,9 @@ def test_other_rules_are_compared_with_the_declaration_as_written():
     ]
     assert differences(probe(shader, rules="std140")) == expected
     assert differences(probe(shader.blocks["B"].with_rules("std140"))) == expected
-    with pytest.raises(GpuLayoutError, match="has lost its own"):
-        probe(parse(BARS, language="glsl", rules="std430"))
+    relaid = parse(BARS, language="glsl", rules="std430")
+    for subject in (relaid, relaid.blocks["Bars"]):
+        assert differences(probe(subject))[0] == ("heights", "array stride", 4, 16)
 
 
 def test_a_long_block_is_read_by_several_shaders_unless_it_is_packed(jobs):

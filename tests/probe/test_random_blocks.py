@@ -61,6 +61,6 @@ def test_right_layouts_agree_and_wrong_ones_never_do(make, cases):
         block = make(rng).blocks[0]
         report = probe(block)
         assert (report.blocks[0].status, report.findings) == ("agrees", ()), f"{seed}: {report}"
-        wrong = block.info._replace(layout=with_one_fault(block.layout, rng))
+        wrong = block.info._replace(layout=with_one_fault(block.layout, rng), original=block.info)
         report = probe(Block(wrong, block.module))
         assert {finding.code for finding in report.findings} == {"driver-disagrees"}, seed

@@ -9,7 +9,7 @@ from gpulayout.api.blocks import Block
 from gpulayout.api.shaders import Shader
 from gpulayout.errors import UsageError
 from gpulayout.model.findings import Finding
-from gpulayout.model.modules import BlockInfo, Module
+from gpulayout.model.modules import Module
 from gpulayout.rules import RuleChoice
 from gpulayout.rules.relayout import relay_block
 
@@ -70,27 +70,14 @@ def probe(
         raise UsageError(f"expected a Shader or a Block, not {type(subject).__name__}", hint=hint)
     policy, module = Policy.of(ignore, error), subject.module
     package_for(module)
-    if isinstance(subject, Block):
-        pairs, findings = [(_as_declared(subject), subject.info)], []
-    elif subject._rules is not None:
-        hint = "load it without rules, and give them to probe"
-        raise UsageError("a shader loaded with other rules has lost its own", hint=hint)
-    else:
-        pairs = [(info, info) for info in module.blocks]
-        findings = [finding for finding in module.findings if finding.severity == "error"]
+    infos = [subject.info] if isinstance(subject, Block) else module.blocks
+    spoiled = () if isinstance(subject, Block) else module.findings
+    findings = [finding for finding in spoiled if finding.severity == "error"]
     blocks = [
-        probe_block(declared, (relay_block(ours, rules) if rules else ours).layout, module)
-        for declared, ours in pairs
+        probe_block(
+            info.original or info, (relay_block(info, rules) if rules else info).layout, module
+        )
+        for info in infos
     ]
     findings += [finding for block in blocks for finding in block.findings]
     return ProbeReport(blocks, policy.apply(findings), [module])
-
-
-def _as_declared(block: Block) -> BlockInfo:
-    """A block that was laid out again still has its declaration in its module."""
-
-    def identity(info: BlockInfo) -> tuple[object, ...]:
-        return info.name, info.kind, info.instance, info.set, info.binding, info.position
-
-    alike = [info for info in block.module.blocks if identity(info) == identity(block.info)]
-    return alike[0] if len(alike) == 1 else block.info

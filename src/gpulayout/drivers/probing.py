@@ -124,7 +124,8 @@ def _jobs(
     size = min(round_up(needed * _SPREAD + _SLACK, 16), most)
     language, kind = module.language, declared.kind
     read_only = (language, kind, declared.access) == ("wgsl", "storage", "read_only")
-    packing = _glsl_packing(declared, module) if language == "glsl" else None
+    # For Vulkan, no qualifier means std140 or std430, which OpenGL must be told.
+    packing = declared.packing if declared.driver_chosen else declared.rules
     # A driver may drop from a packed block what one shader does not read.
     count = len(measures.reads) if packing == "packed" else _READS_PER_SHADER
     for start in range(0, len(measures.reads), count):
@@ -135,18 +136,6 @@ def _jobs(
         else:
             code = (wgsl_probe if language == "wgsl" else spirv_probe)(declared, reads)
         yield Job(code, kind, tuple(read.scalar for read in reads), size, read_only)
-
-
-def _glsl_packing(block: BlockInfo, module: Module) -> str | None:
-    """For Vulkan, no qualifier means std140 or std430, which OpenGL must be told."""
-    if not block.driver_chosen:
-        return block.rules
-    # Only the reader's warning keeps the qualifier of a block that the driver lays out.
-    warnings = [f.message for f in module.findings if f.position == block.position]
-    for packing in ("shared", "packed"):
-        if any(text.startswith(f"the block is {packing},") for text in warnings):
-            return packing
-    return None
 
 
 def _differences(

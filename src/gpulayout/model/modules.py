@@ -52,6 +52,10 @@ class BlockInfo(NamedTuple):
     position: Position | None = None
     # HLSL only: "b", "t" or "u". In Direct3D each class counts its bindings apart.
     register_class: str | None = None
+    # GLSL only: the packing qualifier that applies to it, "shared" and "packed" included.
+    packing: str | None = None
+    # Where other rules have laid it out again: the block as its reader gave it.
+    original: BlockInfo | None = None
 
 
 class Resource(NamedTuple):

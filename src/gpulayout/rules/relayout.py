@@ -22,7 +22,10 @@ def _relay(block: BlockInfo, choice: RuleChoice, placers: Placers) -> BlockInfo:
     # To name a compiler does not settle what that compiler leaves to the driver.
     unsettled = block.kind == "workgroup" and isinstance(choice, str) and choice in BY_BUFFER
     driver_chosen = block.driver_chosen and unsettled
-    return block._replace(layout=layout, rules=placer.rules.name, driver_chosen=driver_chosen)
+    rules, original = placer.rules.name, block.original or block
+    return block._replace(
+        layout=layout, rules=rules, driver_chosen=driver_chosen, original=original
+    )
 
 
 def relay_module(module: Module, choice: RuleChoice) -> Module:

@@ -47,6 +47,7 @@ class BlockBuilder:
             rules=rules,
             driver_chosen=driver_chosen,
             position=position,
+            packing=buffer.packing,
         )
         self.blocks.append(block)
         if buffer.loose:
