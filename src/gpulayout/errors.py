@@ -1,5 +1,6 @@
 """Every error that gpulayout raises on purpose."""
 
+import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -60,6 +61,12 @@ class LimitError(GpuLayoutError):
         cls, name: str, limit: int, what: str, position: Position | None = None
     ) -> "LimitError":
         return cls(f"{what}; the limit is {limit:,} ({name})", position)
+
+    @classmethod
+    def stack_full(cls, position: Position) -> "LimitError":
+        """Structs, constants and brackets each have a limit, but can be piled on one another."""
+        what = "declarations are nested too deeply"
+        return cls.past("Python's recursion limit", sys.getrecursionlimit(), what, position)
 
 
 class LayoutError(GpuLayoutError, ValueError):

@@ -4,7 +4,7 @@ import importlib
 import os
 from functools import partial
 
-from gpulayout.errors import GpuLayoutError, Position, ReadError, UsageError, name_hint
+from gpulayout.errors import GpuLayoutError, LimitError, Position, ReadError, UsageError, name_hint
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
 from gpulayout.readers.collector import collector_paused
@@ -72,6 +72,8 @@ def read(source: Source, language: str | None, options: ReadOptions) -> list[Mod
     except GpuLayoutError as error:
         error.position = error.position or Position(source.name)
         raise
+    except RecursionError:
+        raise LimitError.stack_full(Position(source.name)) from None
     if not isinstance(modules, list):
         modules = [modules if language == "elf" else modules._replace(data=source.data)]
     if language in HOST_LANGUAGES:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gpulayout.errors import GpuLayoutError, LimitError
+from gpulayout.errors import GpuLayoutError
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import EntryPoint, Module
 from gpulayout.model.types import Pointer, Struct
@@ -19,14 +19,6 @@ _UNSIZED_UNIFORMS = frozenset({"GL_EXT_uniform_buffer_unsized_array", "GL_EXT_de
 
 
 def read(source: Source, options: ReadOptions) -> Module:
-    try:
-        return _read_for_target(source, options)
-    except RecursionError:
-        # Structs, constants and brackets each have a limit, but can be piled on one another.
-        raise LimitError("declarations are nested too deeply") from None
-
-
-def _read_for_target(source: Source, options: ReadOptions) -> Module:
     preprocessor = GlslPreprocessor(source.name, options, vulkan=False)
     module = _read(source, preprocessor)
     if "VULKAN" not in preprocessor.tested or "VULKAN" in preprocessor.macros:

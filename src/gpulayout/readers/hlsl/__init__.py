@@ -1,9 +1,8 @@
 """Reads HLSL as DXC does, for Direct3D or for Vulkan."""
 
-import sys
 from collections.abc import Iterator
 
-from gpulayout.errors import GpuLayoutError, LimitError, ReadError, UsageError
+from gpulayout.errors import GpuLayoutError, ReadError, UsageError
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module, SpecConstant
 from gpulayout.model.types import Scalar
@@ -17,15 +16,6 @@ from gpulayout.readers.text.values import exactly
 
 
 def read(source: Source, options: ReadOptions) -> Module:
-    try:
-        return _read(source, options)
-    except RecursionError:
-        # Structs, templates and brackets each have a limit, but can be piled on one another.
-        what = "declarations are nested too deeply"
-        raise LimitError.past("Python's recursion limit", sys.getrecursionlimit(), what) from None
-
-
-def _read(source: Source, options: ReadOptions) -> Module:
     preprocessor = make_preprocessor(options)
     parser = Parser(preprocessor.run(source), options)
     parser.run()

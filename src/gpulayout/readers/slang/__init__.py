@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gpulayout.errors import LimitError, Position
+from gpulayout.errors import Position
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import EntryPoint, Module
 from gpulayout.readers import spirv
@@ -21,13 +21,6 @@ void gpulayout_use<T>(T value) {{ spirv_asm {{ OpDecorate $value RelaxedPrecisio
 
 
 def read(source: Source, options: ReadOptions) -> Module:
-    try:
-        return _read(source, options)
-    except RecursionError:
-        raise LimitError("types are nested too deeply") from None
-
-
-def _read(source: Source, options: ReadOptions) -> Module:
     path, text = source.name, source.text()
     arguments = [*_ARGUMENTS, *(f"-D{name}={value}" for name, value in options.defines.items())]
     arguments += [word for folder in options.include_dirs for word in ("-I", folder)]

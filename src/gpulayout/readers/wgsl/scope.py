@@ -101,7 +101,7 @@ class Scope:
             error.position = error.position or self.position(declaration.place)
             return error.with_traceback(None)
         except RecursionError:
-            return LimitError("a constant is nested too deeply", self.position(declaration.place))
+            return LimitError.stack_full(self.position(declaration.place))
 
     def _meaning(self, declaration: Declaration) -> Meaning:
         evaluator, name = self.evaluator, declaration.name
