@@ -10,7 +10,13 @@ from tests.support import ROOT
 # Hyphenated strings in the source that are something else.
 NOT_CODES = {
     *RULE_NAMES, "array-stride", "matrix-stride", "row-major", "column-major", "utf-8", "utf-8-sig",
-    "wgsl-extended",
+    "wgsl-extended", "clang-cl", "mesa-vulkan-drivers",
+}  # fmt: skip
+# WebGPU's names for features and limits.
+NOT_CODES |= {
+    "max-immediate-size", "max-storage-buffer-binding-size", "max-uniform-buffer-binding-size",
+    "read-only-storage", "shader-f16", "shader-f64", "shader-float32-atomic", "shader-i16",
+    "shader-int64", "shader-int64-atomic-all-ops",
 }  # fmt: skip
 
 # Codes that the source puts together from parts.
