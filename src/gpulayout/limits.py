@@ -46,3 +46,12 @@ MAX_LISTED_DWARF_BYTES = 8 * 2**20
 
 # One run of the user's C, C++ or Rust compiler.
 MAX_COMPILE_SECONDS = 600
+
+# The widest merged access: twice a cache line. Counting a plan takes time in proportion to it.
+MAX_MERGE_BYTES = 256
+
+# Paths in one file of accessors: enough for the largest struct's members, and for the struct.
+MAX_ACCESSOR_PATHS = MAX_MEMBERS + 1
+
+# How far an accessor reaches, since a raw buffer's offsets have 32 bits.
+MAX_ACCESSOR_BYTES = 2**32
