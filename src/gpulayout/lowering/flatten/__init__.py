@@ -41,8 +41,8 @@ def flatten_module(data: bytes, name: str, spec: Mapping[int | str, Number]) -> 
 def _flatten(index: ModuleIndex) -> bytes:
     code, shapes, travel = index.code, Shapes(index), Travel()
     blocks = find_blocks(index, shapes)
-    _refuse_other_buffers(index)
     if not blocks:
+        _refuse_other_buffers(index)
         return join_code(code.words, split_code(code))
     for _ in range(MAX_PASSES):
         known, draft = travel.size(), Draft(index)
@@ -52,11 +52,13 @@ def _flatten(index: ModuleIndex) -> bytes:
             break
     else:
         raise LimitError.past("MAX_PASSES", MAX_PASSES, "pointers pass through too many calls")
+    _refuse_other_buffers(index)
     if draft.bound > MAX_ID_BOUND:
         raise LimitError.past("MAX_ID_BOUND", MAX_ID_BOUND, "the result would have too many ids")
     variables = {block.variable for block in blocks}
     tidy.drop_unused_types(draft)
     tidy.drop_stale_notes(draft, (rewriter.pointers - variables) | rewriter.handles.types.keys())
+    tidy.keep_full_precision(draft, variables)
     tidy.allow_reads(draft, rewriter.words.structs, rewriter.words.read_by_stores)
     if travel.blocks and draft.version >= (1, 4):
         tidy.list_reachable_blocks(draft, variables)
@@ -73,8 +75,6 @@ def _refuse_other_buffers(index: ModuleIndex) -> None:
         error = refusal("OpBufferPointerEXT cannot be rewritten")
         raise about(error, "a block in a descriptor heap", index, at)
     for at in code.find(Op.TypeUntypedPointerKHR):
-        if code.words[at + 2] in FLATTENED and not any(
-            variable.storage_class == code.words[at + 2] for variable in index.variables
-        ):
+        if code.words[at + 2] in FLATTENED:
             error = refusal("OpTypeUntypedPointerKHR cannot be rewritten")
             raise about(error, "a block behind a pointer", index, at)

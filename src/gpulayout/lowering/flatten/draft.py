@@ -48,6 +48,7 @@ class Draft:
         self.type_of: dict[int, int] = {}
         self.body: list[Instruction] = []  # where `emit` writes
         self.helpers: list[Instruction] = []
+        self.redefined: set[int] = set()
         self._declared: dict[tuple[int, ...], int] = {}
         self._functions: dict[Hashable, int] = {}
         self._computed: dict[tuple[int, ...], int] = {}
@@ -149,6 +150,7 @@ class Draft:
 
     def define(self, result: int, type_id: int, value: int) -> None:
         """Gives a value that was just made the id that the module knows it by."""
+        self.redefined.add(result)
         last = self.body[-1]
         if last[1:3] == [type_id, value] and RESULT_PLACES.get(last[0]) == 2:
             last[2] = result

@@ -22,9 +22,10 @@ class Travel:
     ids: set[int] = field(default_factory=set)
     blocks: dict[tuple[int, ...], set[Block]] = field(default_factory=dict)
     shapes: dict[tuple[int, ...], Shape] = field(default_factory=dict)
+    ambiguous: set[tuple[int, ...]] = field(default_factory=set)
 
     def size(self) -> int:
-        return len(self.ids) + sum(map(len, self.blocks.values()))
+        return len(self.ids) + len(self.ambiguous) + sum(map(len, self.blocks.values()))
 
 
 class Handles:
@@ -43,7 +44,7 @@ class Handles:
             raise refusal("a pointer to a descriptor array, or into nested ones, is passed on")
         if place.blocks:
             if _steps(self._travel.shapes.setdefault(key, place.shape)) != _steps(place.shape):
-                raise refusal("pointers of one type are passed on with different matrix layouts")
+                self._travel.ambiguous.add(key)
             self._travel.blocks.setdefault(key, set()).update(place.blocks)
         choice = place.choice or draft.number(place.blocks[0].variable)
         descriptor = self._words.to_word((*place.descriptors, draft.number(0))[0])
@@ -52,6 +53,8 @@ class Handles:
     def open(self, handle: int) -> Place:
         draft = self._draft
         key = self.types[draft.type_of[handle]]
+        if key in self._travel.ambiguous:
+            raise refusal("pointers of one type are passed on with different matrix layouts")
         blocks = sorted(self._travel.blocks.get(key, ()), key=lambda block: block.variable)
         # With no block, the code is dead, or a later pass will know better.
         shape = self._travel.shapes.get(key) or self._shapes.of(key[1], 16)

@@ -168,6 +168,7 @@ class Rewriter:
                 place = place.indexed(self.words.to_word(index), shape.stride, shape.element)
             else:
                 place = place.at(number * shape.stride, shape.element)
+            place = place._replace(step=shape.stride)
         self._settle(type_id, result, place)
 
     def _step(self, place: Place, base: int, element: int) -> Place:
@@ -186,6 +187,7 @@ class Rewriter:
     def _pointer_stride(self, pointer: int, place: Place) -> int:
         draft = self._draft
         stride = draft.index.decorations(draft.type_of[pointer]).get(Decoration.ArrayStride)
+        stride = stride or place.step
         if not stride or stride % place.shape.unit:
             raise refusal("pointer arithmetic needs an aligned ArrayStride on the pointer's type")
         return stride

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from gpulayout.binary.spirv_codes import Op
+from gpulayout.binary.spirv_codes import Decoration, Op
 from gpulayout.lowering.flatten.draft import Draft
 from gpulayout.lowering.flatten.shapes import Shape
 
@@ -52,7 +52,9 @@ class Scalars:
         """Above a narrow lane's bits there are zeros."""
         draft = self._draft
         lane = shape.element if shape.parts else shape
-        lane_type, is_widened = lane.type, self.is_storage_only(lane)
+        # A value with a rounding mode may only be stored or converted.
+        is_rounded = lane.size == 2 and Decoration.FPRoundingMode in draft.index.decorations(value)
+        lane_type, is_widened = lane.type, is_rounded or self.is_storage_only(lane)
         if is_widened:
             widening = Op.FConvert if lane.kind == "float" else Op.UConvert
             value = draft.emit(widening, self._wide_type(shape), value)

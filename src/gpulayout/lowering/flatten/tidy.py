@@ -57,12 +57,22 @@ def _without(annotation: Instruction, gone: set[int]) -> Instruction | None:
     return annotation[:2] + targets if targets else None
 
 
+def keep_full_precision(draft: Draft, variables: set[int]) -> None:
+    """RelaxedPrecision lets a driver cut an instruction's operands, which are now raw bits."""
+    void = {(Op.Decorate, id_, Decoration.RelaxedPrecision) for id_ in draft.redefined | variables}
+    _drop_annotations(draft, void)
+
+
 def allow_reads(draft: Draft, structs: Mapping[Block, int], blocks: Iterable[Block]) -> None:
     """A narrow store is an atomic, which reads."""
     void = set[tuple[int, ...]]()
     for block in blocks:
         void.add((Op.Decorate, block.variable, Decoration.NonReadable))
         void.add((Op.MemberDecorate, structs[block], 0, Decoration.NonReadable))
+    _drop_annotations(draft, void)
+
+
+def _drop_annotations(draft: Draft, void: Collection[tuple[int, ...]]) -> None:
     annotations = draft.sections["annotations"]
     annotations[:] = [each for each in annotations if tuple(each) not in void]
 

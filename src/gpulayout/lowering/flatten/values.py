@@ -170,7 +170,11 @@ class Values:
         if shape.type not in self._plain_types:
             opcode, operands = draft.index.type(shape.type)
             parts = [self._plain(part) for part in shape.parts]
-            self._plain_types[shape.type] = draft.new_type(opcode, *parts, *operands[len(parts) :])
+            plain = draft.new_type(opcode, *parts, *operands[len(parts) :])
+            self._plain_types[shape.type] = plain
+            # Mesa 22 refuses OpCopyLogical between structs whose names differ.
+            names = draft.sections["names"]
+            names += [[each[0], plain, *each[2:]] for each in names if each[1] == shape.type]
         return self._plain_types[shape.type]
 
     def _copy(self, value: int, source: int, target: int) -> int:

@@ -26,6 +26,7 @@ class Place(NamedTuple):
     arrays_left: int = 0  # descriptor arrays that are still to be indexed
     choice: int = 0  # a value that holds the id of the chosen block's variable
     non_uniform: bool = False
+    step: int = 0  # the stride of what the chain's last index chose from
 
     def at(self, offset: int, shape: Shape) -> Place:
         return Place(self.blocks, shape, self.offset + offset, *self[3:])
