@@ -163,10 +163,8 @@ def run_lowered(block, language, trials, data, bases):
     both = [trial.path for trial in trials if trial.writable]
     read_only = [trial.path for trial in trials if not trial.writable]
     source = accessors(block, language, both, binding=(0, 0))
-    loads = accessors(block, language, read_only, load_only=True, declare=False, prefix="r_")
-    if "atomic<u32>" in source:
-        # The load-only form expects plain words.
-        loads = loads.replace("return raw[at >> 2u]", "return atomicLoad(&raw[at >> 2u])")
+    shared = {"declare": False, "prefix": "r_", "atomic": "atomic<u32>" in source}
+    loads = accessors(block, language, read_only, load_only=True, **shared)
     extension = "#extension GL_ARB_gpu_shader_int64 : require\n"
     source = extension * (extension in loads) + source + loads.replace(extension, "")
     script = _Script(language)

@@ -1,15 +1,17 @@
+import random
 import struct
 
 import pytest
 
 import gpulayout
 from gpulayout import Array, Matrix, Scalar, Struct, Vector
-from gpulayout.api.lowering import accessors
+from gpulayout.api.lowering import accessors, lower
 from gpulayout.errors import LayoutError, LimitError, UsageError
 from gpulayout.model.types import Pointer
 from tests.lower.shaders import LANGUAGES, compile_hlsl, run_shader
+from tests.lower.trials import tame_bytes
 from tests.support import CASES
-from tests.support.random_types import doubling_struct
+from tests.support.random_types import EVERY, RandomTypes, doubling_struct
 from tests.support.vulkan import Storage, run_compute
 
 each_language = pytest.mark.parametrize("language", LANGUAGES)
@@ -92,6 +94,58 @@ def test_a_runtime_arrays_length_comes_from_a_size(language):
     source = accessors(block, language)
     _, seen = run_shader(language, source, body + "store_B_n(0u, 1u);", bytes(4))
     assert struct.unpack("<2I", seen) == (3, 0)
+
+
+@each_language
+def test_a_loop_does_not_hide_an_index_with_its_name(language):
+    source = accessors(block_of({"a": Array(Array(Scalar("u32"), 2), 3)}), language, "a[n0]")
+    body = "store_B_a(0u, 0u, load_B_a(0u, 2u));"
+    after, _ = run_shader(language, source, body, struct.pack("<6I", *range(6)))
+    assert struct.unpack("<6I", after) == (4, 5, 2, 3, 4, 5)
+
+
+@each_language
+def test_a_structs_functions_work_at_any_offset_that_is_legal_for_it(language):
+    """In this block the struct fills a word. Elsewhere in the buffer it may straddle two."""
+    block = block_of({"n": Scalar("u32"), "p": Struct("Pair", {"v": Vector("u16", 2)})})
+    data = struct.pack("<6H", *range(6))
+    body = "store_Pair(6u, load_Pair(2u));"
+    after, _ = run_shader(language, accessors(block, language), body, data)
+    assert struct.unpack("<6H", after) == (0, 1, 2, 1, 2, 5)
+    assert "store_bits" not in accessors(block, language, base_align=4)
+
+
+@each_language
+def test_accessors_for_unlike_blocks_share_one_buffer(language):
+    wide, narrow = block_of({"a": Scalar("u32")}), block_of({"a": Scalar("u8")})
+    source = accessors(wide, language, load_only=True, atomic=True, prefix="w_")
+    source += accessors(narrow, language, atomic=True, prefix="n_", declare=False)
+    body = "n_store_B_a(5u, w_load_B_a(0u));"
+    after, _ = run_shader(language, source, body, struct.pack("<2I", 7, 0))
+    assert after == bytes([7, 0, 0, 0, 0, 7, 0, 0])
+
+
+@each_language
+def test_whole_random_blocks_are_copied_between_odd_offsets(language, cases):
+    for seed in range(cases(1)):
+        rng = random.Random(f"{language} {seed}")
+        rules = rng.choice(["scalar", "std140", "std430"])
+        block = gpulayout.block(RandomTypes(rng, EVERY).block(2), rules)
+        start, end = 1, 2 + block.size
+        data = tame_bytes(rng, (end + block.size + 3) // 4 * 4)
+        expected = bytearray(data)
+        lower(block, write=True).store(expected, block.unpack(data, start), offset=end)
+        body = f"store_{block.name}({end}u, load_{block.name}({start}u));"
+        after, _ = run_shader(language, accessors(block, language, base_align=1), body, data)
+        assert after == expected, f"seed {seed}"
+
+
+def test_a_binding_is_a_number_or_a_pair_and_shows_in_the_comment_too():
+    block = block_of({"a": Scalar("u32")})
+    assert "@group(0) @binding(3)" in accessors(block, "wgsl", binding=3)
+    assert "like: @group(1) @binding(2)" in accessors(block, "wgsl", binding=(1, 2), declare=False)
+    with pytest.raises(gpulayout.GpuLayoutError, match="a binding"):
+        accessors(block, "wgsl", binding="0.1")
 
 
 def test_the_glsl_runs_in_opengl(gl):

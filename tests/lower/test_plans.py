@@ -68,6 +68,26 @@ def test_in_hlsl_a_matrix_index_is_a_row():
     assert lower(block).load(block.pack(values)) == values
 
 
+def test_a_path_may_start_with_the_name_that_the_shader_uses():
+    text = """buffer A { float pad, x; } a; buffer B { float pad, b; } b;
+        buffer C { vec4 v[]; } many[2];"""
+    blocks = gpulayout.parse(text, language="glsl").blocks
+    assert spans(lower(blocks["A"], "a.x")) == spans(lower(blocks["A"], "A.x")) == [(4, "f32", 1)]
+    assert spans(lower(blocks["B"], "b")) == [(4, "f32", 1)]
+    text = "StructuredBuffer<float4> one; StructuredBuffer<float4> many[2];"
+    blocks = gpulayout.parse(text, language="hlsl").blocks
+    assert spans(lower(blocks["one"], "one[2].y")) == [(36, "f32", 1)]
+    with pytest.raises(UsageError, match="many is an array of buffers"):
+        lower(blocks["many"], "many[1][2]")
+
+
+@pytest.mark.parametrize("name", ["_m20", "_m00_11", "_00", "_14", "xy", "_11_11_11_11_11"])
+def test_a_matrix_swizzle_must_name_cells_that_exist(name):
+    block = gpulayout.parse("cbuffer C { float2x3 m; };", language="hlsl").blocks["C"]
+    with pytest.raises(NotFoundError, match="not a swizzle of a matrix of 2 rows and 3 columns"):
+        lower(block, f"m.{name}")
+
+
 def test_a_swizzle_reads_each_lane_once_and_a_store_masks_the_others():
     (read,) = lower(FRAME, "lights[0].color.zyy")
     assert (read.offset, read.lanes) == (20, 2)

@@ -6,11 +6,12 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from gpulayout import limits
 from gpulayout.api.blocks import Block
 from gpulayout.errors import DataError, LimitError, UsageError
 from gpulayout.model.accesses import Access, Term
-from gpulayout.model.layouts import StructLayout
-from gpulayout.model.paths import parse_path
+from gpulayout.model.layouts import StructLayout, VectorLayout
+from gpulayout.model.paths import parse_path, swizzle_lanes
 from gpulayout.model.types import is_power_of_two
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
 ACCESSOR_LANGUAGES = ("hlsl", "glsl", "wgsl")
 SHOWN_ACCESSES = 1000
-WIDEST_MERGE = 256  # twice a cache line; counting takes time in proportion to it
 
 
 class Plan:
@@ -137,9 +137,10 @@ def lower(
         raise UsageError("only a store takes a write mask")
     merging = None
     if merge is not None:
-        if not 0 < _natural("the width to merge to", merge) <= WIDEST_MERGE:
-            raise UsageError(f"the width to merge to is from 1 to {WIDEST_MERGE}, not {merge}")
-        merging = Merging(merge, _alignment(merge_align, WIDEST_MERGE))
+        width, widest = _natural("the width to merge to", merge), limits.MAX_MERGE_BYTES
+        if not 0 < width <= widest:
+            raise UsageError(f"the width to merge to is from 1 to {widest}, not {width}")
+        merging = Merging(width, _alignment(merge_align, widest))
     elif merge_align is not None:
         raise UsageError("an alignment for merging needs a width to merge to")
     if buffer_size is not None:
@@ -159,14 +160,16 @@ def accessors(
     buffer: str = "raw",
     prefix: str = "",
     load_only: bool = False,
+    atomic: bool = False,
     declare: bool = True,
-    binding: tuple[int, int] | None = None,
+    binding: tuple[int, int] | int | None = None,
     base_align: int | None = None,
 ) -> str:
     """Load and store functions over raw memory, for some paths or else for the whole block.
 
     The `buffer` is declared at `binding`, a set and a binding, unless `declare` is false. `prefix`
-    starts every other name. Each base offset must be a multiple of `base_align`.
+    starts every other name. Each base offset must be a multiple of `base_align`. With `atomic`, the
+    buffer is one that atomics may change, so that WGSL can share it with other accessors.
     """
     from gpulayout.writers.accessors import Options, accessor_source
 
@@ -177,16 +180,25 @@ def accessors(
     targets = None
     if paths is not None:
         targets = [_target(block, path) for path in ([paths] if isinstance(paths, str) else paths)]
-    set_, slot = binding or (block.set or 0, block.binding or 0)
     options = Options(
         buffer=buffer,
         prefix=prefix,
         load_only=load_only,
-        binding=(_natural("a set", set_), _natural("a binding", slot)) if declare else None,
+        atomic=atomic,
+        declare=declare,
+        binding=_binding(block, binding),
+        base_align_stated=base_align is not None,
         base_align=_alignment(base_align, _own_alignment(block)),
         flipped=block.info.matrices_flipped,
     )
     return accessor_source(block.name, whole, targets, language, options)
+
+
+def _binding(block: Block, given: tuple[int, int] | int | None) -> tuple[int, int]:
+    if given is None:
+        return block.set or 0, block.binding or 0
+    set_, slot = given if isinstance(given, tuple | list) and len(given) == 2 else (0, given)
+    return _natural("a set", set_), _natural("a binding", slot)
 
 
 def _by_row(block: Block) -> bool:
@@ -206,9 +218,18 @@ def _target(block: Block, path: str) -> Target:
     if not isinstance(path, str):
         raise UsageError(f"expected a path such as 'lights[i].color', not {path!r}")
     layout = block.layout
+    members = [item.name for item in layout.members] if isinstance(layout, StructLayout) else []
     # A compiled module may give a member any name at all, dots included.
-    named = isinstance(layout, StructLayout) and any(item.name == path for item in layout.members)
-    return resolve(layout, (path,) if named and path else parse_path(path.strip()), _by_row(block))
+    steps = (path,) if path and path in members else parse_path(path.strip())
+    if steps and steps[0] in (block.name, block.instance) and steps[0] not in members:
+        # After a descriptor array's name, an index would pick a buffer and not a place in one.
+        if block.info.dimensions:
+            hint = "leave out its name and the index that picks one"
+            raise UsageError(f"{steps[0]} is an array of buffers", hint=hint)
+        # On a bare vector, a name such as `x` is a swizzle.
+        if not (isinstance(layout, VectorLayout) and swizzle_lanes(str(steps[0]), layout.length)):
+            steps = steps[1:]
+    return resolve(layout, steps, _by_row(block))
 
 
 def _natural(name: str, value: Any) -> int:

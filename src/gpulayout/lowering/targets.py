@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
@@ -143,6 +144,8 @@ def enter(target: Target, step: Step, by_row: bool) -> Target:
     if isinstance(shape, ArrayLayout):
         return _indexed(target, step, shape.length, shape.step, shape_of(shape.element, path))
     if isinstance(shape, MatrixLayout):
+        if by_row and isinstance(step, str):
+            return _matrix_swizzle(target, step, shape)
         return _indexed(target, step, *matrix_vectors(shape, by_row))
     if isinstance(shape, Lanes):
         return _in_vector(target, step, shape)
@@ -160,6 +163,25 @@ def _indexed(target: Target, step: Step, length: int | None, stride: int, shape:
     if length is None:
         target = target._replace(bounds=(*target.bounds, Bound(index, None, target.path)))
     return target._replace(shape=shape, offset=target.offset + index * stride)
+
+
+def _matrix_swizzle(target: Target, name: str, matrix: MatrixLayout) -> Target:
+    """HLSL's `_m01_m10`, which counts rows and columns from 0, or `_12_21`, from 1."""
+    first = 0 if name.startswith("_m") else 1
+    rows, stride, row = matrix_vectors(matrix, by_row=True)
+    cells = {
+        f"_{'' if first else 'm'}{index + first}{column + first}": index * stride + offset
+        for index in range(min(rows, 4))
+        for column, offset in enumerate(row.offsets[:4])
+    }
+    picked = re.split("(?<=.)(?=_)", name)
+    if len(picked) > 4 or not all(cell in cells for cell in picked):
+        message = f"not a swizzle of a matrix of {rows} rows and {matrix.columns} columns"
+        raise NotFoundError(message, path=target.path, hint="write it like _m00_m11 or _11_22")
+    if len(picked) == 1:
+        return target._replace(shape=Single(matrix.scalar), offset=target.offset + cells[name])
+    offsets = tuple(cells[cell] for cell in picked)
+    return target._replace(shape=Lanes(matrix.scalar, offsets, contiguous=False))
 
 
 def _in_vector(target: Target, step: Step, vector: Lanes) -> Target:

@@ -15,7 +15,7 @@ from gpulayout.cli.output import print_findings, write_text
 from gpulayout.errors import UsageError
 
 _FOR_PLANS = ("write", "mask", "merge", "merge_align", "buffer_size")
-_FOR_SOURCE = ("buffer", "prefix", "load_only", "declare", "binding")
+_FOR_SOURCE = ("buffer", "prefix", "load_only", "atomic", "declare", "binding")
 
 
 def _binding(
@@ -61,6 +61,7 @@ def _binding(
 )
 @click.option("--declare/--no-declare", default=True, help="With --lang: declare the buffer.")
 @click.option("--load-only", is_flag=True, help="With --lang: no stores, and a read-only buffer.")
+@click.option("--atomic", is_flag=True, help="With --lang: WGSL's words are always atomic<u32>.")
 @input_options
 @json_option
 @output_option

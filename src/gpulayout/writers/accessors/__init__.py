@@ -21,16 +21,16 @@ from gpulayout.writers.accessors.values import Values
 from gpulayout.writers.accessors.words import LOCALS, Address, Words, function
 from gpulayout.writers.source.names import Scope, comment_text, identifier
 
-_ADDRESS_SPACE = 2**32
-_MOST_PATHS = limits.MAX_MEMBERS + 1
-
 
 class Options(NamedTuple):
     buffer: str
     prefix: str
     load_only: bool
-    binding: tuple[int, int] | None  # None: the caller declares the buffer
+    atomic: bool  # reach the words through atomics, even if these functions need none
+    declare: bool
+    binding: tuple[int, int]
     base_align: int
+    base_align_stated: bool
     flipped: bool  # each matrix is the transpose of the one in the shader's source
 
 
@@ -39,9 +39,10 @@ def accessor_source(
 ) -> str:
     """Accessors for the paths that are `asked` for, or else for the whole block."""
     writer = _Writer(block, DIALECTS[language], options)
-    targets = list(islice(block_targets(whole), _MOST_PATHS + 1)) if asked is None else asked
-    if len(targets) > _MOST_PATHS:
-        message = f"there are more than {_MOST_PATHS:,} paths to write accessors for"
+    most = limits.MAX_ACCESSOR_PATHS
+    targets = list(islice(block_targets(whole), most + 1)) if asked is None else asked
+    if len(targets) > most:
+        message = f"there are more than {most:,} paths to write accessors for"
         raise LimitError(message, hint="name the ones that you need")
     typed = []
     for target in {(target.path, target.offset): target for target in targets}.values():
@@ -61,7 +62,7 @@ def _check_reach(target: Target) -> None:
     for index, stride in target.terms:
         lengths = [bound.length for bound in target.bounds if bound.step == Variable(index)]
         end += stride * max(min(filter(None, lengths), default=2) - 1, 1)
-    if target.offset + end > _ADDRESS_SPACE:
+    if target.offset + end > limits.MAX_ACCESSOR_BYTES:
         message = "it reaches past 4 GiB, and a raw buffer's offsets have 32 bits"
         raise LimitError(message, path=target.path or None)
 
@@ -80,7 +81,9 @@ class _Writer:
         taken += [buffer, f"{buffer.rstrip('_')}_block"]
         self._scope = Scope(dialect.names, taken=taken)
         self._words = Words(dialect, buffer, self._scope, prefix)
-        self._values = Values(dialect, self._words, self._scope, prefix)
+        self._values = Values(
+            dialect, self._words, self._scope, prefix, structs_move=not options.base_align_stated
+        )
 
     def _address(self, target: Target) -> Address:
         at = Address("base", target.offset, Alignment(self._options.base_align))
@@ -117,8 +120,9 @@ class _Writer:
             parts += self._length(whole.shape)
         writable = not options.load_only
         atomic = words.stores_atomically or (writable and self._values.has_atomics)
-        buffer = Buffer(options.buffer, writable, atomic)
-        declared = dialect.buffer(buffer, *(options.binding or (0, 0)))
+        # WGSL allows atomics only in a writable buffer.
+        buffer = Buffer(options.buffer, writable or options.atomic, atomic or options.atomic)
+        declared = dialect.buffer(buffer, *options.binding)
         head = [
             f"// Accessors for {comment_text(self._block + ',')} written by gpulayout.",
             f"// base is the block's offset in bytes, a multiple of {min(options.base_align, 4)}.",
@@ -126,7 +130,7 @@ class _Writer:
         if options.flipped:
             head.append("// Each matrix is SPIR-V's: the transpose of the one in the source.")
         head += dialect.preamble(words.scalars)
-        head.append(declared if options.binding else f"// It needs a buffer like: {declared}")
+        head.append(declared if options.declare else f"// It needs a buffer like: {declared}")
         return "\n\n".join(map("\n".join, [head, *words.helpers(buffer), *parts])) + "\n"
 
     def _accessors(self, target: Target, type_: ValueType) -> Iterator[list[str]]:

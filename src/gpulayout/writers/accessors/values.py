@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -33,12 +34,17 @@ class ValueStruct(NamedTuple):
 class Values:
     """Call `declare` for every use of a value before writing any code for one."""
 
-    def __init__(self, dialect: Dialect, words: Words, scope: Scope, prefix: str) -> None:
+    def __init__(
+        self, dialect: Dialect, words: Words, scope: Scope, prefix: str, structs_move: bool
+    ) -> None:
+        """With `structs_move`, a struct's functions work wherever its own alignment allows."""
         self._dialect = dialect
         self._words = words
         self._scope = scope
         self._prefix = prefix
+        self._structs_move = structs_move
         self._locals: dict[str, str] = {}
+        self._counters: list[str] = []
         # Each struct after those that it holds. None: it holds no data.
         self._structs: dict[StructLayout, ValueStruct | None] = {}
         self._worst_alignment: dict[StructLayout, int] = {}
@@ -49,6 +55,12 @@ class Values:
         if name not in self._locals:
             self._locals[name] = self._scope.fresh(name)
         return self._locals[name]
+
+    def _counter(self, depth: int) -> str:
+        """A loop's variable. It must not hide a path's index, whatever that is called."""
+        while len(self._counters) <= depth:
+            self._counters.append(self._scope.fresh(f"n{len(self._counters)}"))
+        return self._counters[depth]
 
     def struct(self, layout: StructLayout) -> ValueStruct:
         struct = self._structs[layout]
@@ -91,6 +103,8 @@ class Values:
         return self._vector_type(vector).array(count)
 
     def _struct_type(self, layout: StructLayout, aligned_to: int, path: str) -> ValueType | None:
+        if self._structs_move:
+            aligned_to = math.gcd(aligned_to, layout.align)
         # One function serves every use of a struct, so it assumes the least aligned of them.
         if aligned_to < self._worst_alignment.get(layout, 8):
             check_whole(layout, path)
@@ -133,7 +147,10 @@ class Values:
             ]
             yield dialect.struct(struct.name, [(each[3], each[0]) for each in struct.members])
             loads = [line for place in places for line in self.load_into(*place)]
-            yield function(dialect, struct.load, ["base"], type_, self._filling(type_, loads))
+            yield [
+                f"// Here base is a multiple of {start.aligned_to}.",
+                *function(dialect, struct.load, ["base"], type_, self._filling(type_, loads)),
+            ]
             if not load_only:
                 stores = [line for place in places for line in self.store(*place)]
                 yield function(dialect, struct.store, ["base"], None, stores, type_)
@@ -171,7 +188,7 @@ class Values:
         self, shape: Shape, at: Address, value: str, act: Callable[[Shape, Address, str], list[str]]
     ) -> list[str]:
         if isinstance(shape, ArrayLayout):
-            index = self.local(f"n{value.count('[')}")
+            index = self._counter(value.count("["))
             element = shape_of(shape.element, "")
             body = act(element, at.indexed(index, shape.step), f"{value}[{index}]")
             head = self._dialect.loop(index, shape.length or 0)

@@ -104,7 +104,8 @@ class Words:
     def _signed(self, bits: str, count: int) -> str:
         """The low `count` bits as a signed number."""
         as_signed, spare = self._dialect.numbers["i32"].from_bits.format, 32 - count
-        return f"{as_signed(f'{bits} << {spare}u')} >> {spare}u" if spare else as_signed(bits)
+        # No `u` on the right shift, lest an HLSL compiler make both sides unsigned.
+        return f"{as_signed(f'{bits} << {spare}u')} >> {spare}" if spare else as_signed(bits)
 
     def _load_pair(self, at: Address, first: int, count: int, signed: bool) -> str:
         as_bits = self._dialect.numbers["i32"].to_bits.format
@@ -114,7 +115,7 @@ class Words:
             high = as_bits(self._signed(high, count - 32)) if signed and count < 64 else high
         elif signed:
             number = self._signed(low, count)
-            low, high = as_bits(number), as_bits(f"({number}) >> 31u")
+            low, high = as_bits(number), as_bits(f"({number}) >> 31")
         return f"{self.vector_name('u32', 2)}({low}, {high})"
 
     def load(self, single: Single, at: Address) -> str:
