@@ -12,6 +12,7 @@ from tests.lower.shaders import LANGUAGES, compile_hlsl, run_shader
 from tests.lower.trials import tame_bytes
 from tests.support import CASES
 from tests.support.random_types import EVERY, RandomTypes, doubling_struct
+from tests.support.tools import compile_glsl
 from tests.support.vulkan import Storage, run_compute
 
 each_language = pytest.mark.parametrize("language", LANGUAGES)
@@ -73,6 +74,7 @@ def test_a_whole_block_of_odd_types_and_hostile_names_is_copied(language):
         "a": Array(Array(inner, 2), 2),
         "gl_x": Matrix("f64", 3, 2, row_major=True),
         "é": Vector("u8", 1),
+        "self": Struct("This", {"n": Scalar("u32")}),
         "none": Struct("Empty", {}),
         "select": Struct("select", {"select": Scalar("bool"), "n": Scalar("u32", atomic=True)}),
     }
@@ -138,6 +140,18 @@ def test_whole_random_blocks_are_copied_between_odd_offsets(language, cases):
         body = f"store_{block.name}({end}u, load_{block.name}({start}u));"
         after, _ = run_shader(language, accessors(block, language, base_align=1), body, data)
         assert after == expected, f"seed {seed}"
+
+
+def test_the_hlsl_gives_the_same_numbers_through_glslang():
+    """A second compiler, which need not convert the operands of a shift as Slang does."""
+    members = {"a": Scalar("i8"), "b": Vector("i16", 3), "h": Scalar("f16"), "n": Scalar("i32")}
+    block = block_of(members)
+    values = {"a": -3, "b": [-300, 5, -7], "h": 1.5, "n": 0}
+    main = """[numthreads(1, 1, 1)] void main() {
+        B v = load_B(0u); v.n = v.a + v.b.x; v.b.y = v.b.z; v.h *= 2; store_B(0u, v); }"""
+    spirv = compile_glsl(accessors(block, "hlsl") + main, "-D", "-e", "main", env="vulkan1.1")
+    after = run_compute(spirv, {0: Storage(block.pack(values))})[0]
+    assert block.unpack(after) == {"a": -3, "b": [-300, -7, -7], "h": 3, "n": -303}
 
 
 def test_a_binding_is_a_number_or_a_pair_and_shows_in_the_comment_too():

@@ -59,7 +59,8 @@ HLSL_NAMES = NameRules(
         GeometryShader HullShader InputPatch LineStream NULL OutputPatch PixelShader PointStream
         RWBuffer RWByteAddressBuffer RWStructuredBuffer RasterizerState RayDesc RayQuery
         RaytracingAccelerationStructure RenderTargetView SamplerComparisonState SamplerState
-        StructuredBuffer TextureBuffer TriangleStream VertexShader asm asm_fragment auto break case
+        StructuredBuffer TextureBuffer This TriangleStream VertexShader
+        asm asm_fragment auto break case
         catch cbuffer centroid char class column_major compile compile_fragment const const_cast
         continue default defined delete discard do dynamic_cast else enum explicit export extern
         false for friend fxgroup globallycoherent goto groupshared if in inline inout interface line
