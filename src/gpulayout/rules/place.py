@@ -63,8 +63,8 @@ class Placer:
         if known := self._placed.get(key):
             return known[1]
         if isinstance(type_, Array):
-            return self._array(type_, row_major)
-        if isinstance(type_, Struct):
+            placed = self._array(type_, row_major)
+        elif isinstance(type_, Struct):
             placed = self._struct(type_, row_major, members_align=True)
         else:
             layout = self._leaf(type_, row_major)
