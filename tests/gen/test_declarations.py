@@ -252,6 +252,33 @@ def test_assertions_alone_hold_for_generated_structs(lang):
     )
 
 
+def test_assertions_alone_hold_a_runtime_array_to_its_offset():
+    shader = glsl("layout(std430) buffer T { vec4 h; uint n; float v[]; };")
+    follows, named = (
+        generate(shader, "c", struct="T"),
+        generate(shader, "c", struct="T", rename={"v": "items"}),
+    )
+    flags = (*STRICT, "-xc", "-")
+    for assertions, right, wrong, message in [
+        (follows, "", "unsigned pad[3];", "T must end at byte 20, where v starts"),
+        (named, "float items[];", "unsigned pad[3]; float items[];", "items must be at byte 20"),
+    ]:
+        head = f"{'_Alignas(16) ' * (assertions is named)}float h[4]; unsigned n;"
+        run("gcc", *flags, stdin=f"typedef struct {{ {head} {right} }} T;\n{assertions}".encode())
+        source = f"typedef struct {{ {head} {wrong} }} T;\n{assertions}"
+        assert message in failure_of("gcc", *flags, stdin=source)
+
+
+def test_assertions_alone_say_which_block_they_leave_out():
+    shader = gpulayout.parse("cbuffer C { float a; }; StructuredBuffer<float3> points;", "hlsl")
+    assert "// points is not asserted" in generate(shader, "c", asserts_only=True)
+
+
+def test_a_length_that_can_be_specialized_is_pointed_out():
+    shader = glsl("layout(constant_id = 0) const int N = 2; layout(std430) buffer B { int a[N]; };")
+    assert "int32_t a[2];  // its length was the constant N" in generate(shader, "c")
+
+
 def test_typescript_takes_matrices_and_refuses_values_as_pack_does(tmp_path):
     block = glsl("""
         #extension GL_EXT_shader_explicit_arithmetic_types : require
@@ -274,6 +301,9 @@ def test_typescript_takes_matrices_and_refuses_values_as_pack_does(tmp_path):
         show({{ m: [[1, 3, 5], [2, 4, 6]] }});
         show({{ n: -1 }});
         show({{ h: [65520] }});
+        show({{ h: [undefined] }});
+        show({{ m: [[1, 2], [3, 4], [5, null]] }});
+        show({{ m: [[1, 2], [3, 4], [5, 1e39]] }});
     """
     compile_only("typescript", generate(block, "typescript"), tmp_path)
     expected = block.pack({"m": [[1, 2], [3, 4], [5, 6]], "n": 1, "h": halves}).hex()
@@ -283,4 +313,7 @@ def test_typescript_takes_matrices_and_refuses_values_as_pack_does(tmp_path):
         "B.m: expected 3 items, got 2",
         "B.n: expected a whole number from 0 to 4294967295, got -1",
         "B.h: 65520 is too large for a 16-bit float",
+        "B.h: expected a number, got undefined",
+        "B.m: expected a number, got null",
+        "B.m: 1e+39 is too large for a 32-bit float",
     ]

@@ -19,8 +19,6 @@ from tests.support.random_types import BASIC, EVERY, RandomTypes
 from tests.support.tools import compile_glsl, run
 
 RULES = ("std140", "std430", "scalar", "std430-relaxed", "d3d-cbuffer", "d3d-structured", "vec4")
-# What follows an array may lie inside its last stride, which few other rule sets can say.
-REUSE_TAILS = ("scalar", "d3d-cbuffer", "vec4")
 MODULE = Module("random", "spirv")
 TRUE_REASONS = re.compile(r"would move it|what follows it leaves|what holds it has|bytes apart")
 
@@ -40,7 +38,7 @@ def random_blocks(rules, kind, count, scalars, tails=False):
         yield BlockInfo(type_.name, kind, placer.lay_out_block(type_), f"data{index}", 0, index)
 
 
-def expressible(language, blocks):
+def expressible(language, blocks, has_cause=None):
     for block in blocks:
         try:
             language.generate([block], MODULE)
@@ -49,6 +47,7 @@ def expressible(language, blocks):
             assert error.code == "inexpressible"  # noqa: PT017
             assert error.path.startswith(f"{block.name}."), error  # noqa: PT017
             assert TRUE_REASONS.search(error.message), error  # noqa: PT017
+            assert not has_cause or has_cause(block, error.path.partition(".")[2]), error  # noqa: PT017
 
 
 def scalars_of(layout, offset=0, names=()):
@@ -56,8 +55,7 @@ def scalars_of(layout, offset=0, names=()):
     if layout.kind == "struct":
         for member in layout.members:
             if not member.name.startswith("_pad"):
-                name = member.name.split("_")[0]
-                inner = names if name == "value" else (*names, name)
+                inner = (*names, *re.findall(r"tail|m\d+", member.name))
                 yield from scalars_of(member.layout, offset + member.offset, inner)
     elif layout.kind == "array":
         for index in range(layout.length or 2):
@@ -177,19 +175,25 @@ def starts(layout, offset=0, names=()):
         yield names, offset
 
 
-@pytest.mark.parametrize(
-    ("rules", "kind", "least"),
-    [
-        *((rules, "storage", 0.6 if rules in REUSE_TAILS else 1) for rules in RULES),
-        ("d3d-cbuffer", "uniform", 1),
-        ("std140", "uniform", 1),
-        ("std430", "uniform", 0.25),
-    ],
-)
-def test_slang_puts_every_member_where_the_layout_has_it(rules, kind, least, cases):
-    count = cases(40)
-    blocks = list(expressible(hlsl, random_blocks(rules, kind, count, hlsl_judge.SCALARS)))
-    assert len(blocks) >= count * least
+def is_no_hlsl_array(block, path):
+    """Whether the member is an array that Direct3D cannot have, whatever its element's type."""
+    member = gpulayout.Block(block.layout)[path]
+    array, start = member.layout, member.offset
+    if array.kind != "array" or array.length == 1:
+        return False
+    if block.kind == "uniform":
+        return bool(start % 16 or array.stride % 16)
+    # In a structured buffer, the last element takes a whole stride too.
+    tail = range(start + array.end, start + array.length * array.stride)
+    return any(at in tail for at, _ in scalars_of(block.layout))
+
+
+@pytest.mark.parametrize("kind", ["uniform", "storage"])
+@pytest.mark.parametrize("rules", RULES)
+def test_slang_puts_every_member_where_the_layout_has_it(rules, kind, cases):
+    sources = random_blocks(rules, kind, cases(40), hlsl_judge.SCALARS)
+    blocks = list(expressible(hlsl, sources, is_no_hlsl_array))
+    assert blocks
     text = hlsl.generate(blocks, MODULE)
     parsed = gpulayout.parse(text, "hlsl", enable_16bit_types=True)
     reflected = hlsl_judge.slang_reflection(text)

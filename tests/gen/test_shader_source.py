@@ -7,6 +7,7 @@ from gpulayout import Array, Member, Scalar, Struct, Vector
 from gpulayout.api.generating import generate
 from gpulayout.errors import LayoutError, LimitError
 from gpulayout.model.modules import BlockInfo, Module
+from gpulayout.rules import Placer
 from gpulayout.writers.source import glsl, hlsl, wgsl
 from gpulayout.writers.source.names import Scope, comment_text
 from gpulayout.writers.source.shader_names import GLSL_NAMES
@@ -194,6 +195,33 @@ def test_deeply_nested_arrays_are_planned_once():
     assert "vec3 a[1][1]" in from_type(Struct("B", {"a": type_, "z": FLOAT}), "scalar", "glsl")
 
 
+def test_refusing_a_deep_array_lays_out_each_level_a_few_times(monkeypatch):
+    type_, made = Vector("f32", 3), []
+    for level in range(98):
+        type_ = Array(type_, 1 if level else 2)
+    layout = gpulayout.lay_out(Struct("B", {"a": type_, "z": FLOAT}), "d3d-cbuffer")
+    place = Placer._array
+    monkeypatch.setattr(Placer, "_array", lambda *given: made.append(1) or place(*given))
+    with pytest.raises(LayoutError, match="what follows it leaves 28"):
+        generate(layout, "glsl")
+    assert len(made) < 98 * 200
+
+
+@pytest.mark.parametrize(
+    ("layout", "members", "expected"),
+    [
+        ("std430) uniform", "mat2 m;", "float2 m_0; // column 0 of a matrix with 2 rows and 2"),
+        ("std430) uniform", "float a[1]; float b[1];", "{ float a[1]; float b_0; }"),
+        ("std430) uniform", "float t; S s;", "{ float t; float s_x; }"),
+        ("std430) uniform", "float t; S s; int s_x;", "{ float t; float s_x_1; int s_x; }"),
+        ("scalar) buffer", "D d; float z;", "{ double d_a; float d_b; float z; }"),
+    ],
+)
+def test_hlsl_splits_a_member_that_has_no_type_of_its_own(layout, members, expected):
+    structs = "struct S { float x; }; struct D { double a; float b; };"
+    assert expected in port(f"{structs} layout({layout} B {{ {members} }} b;", "glsl", "hlsl")
+
+
 def test_registers_that_become_one_binding_are_pointed_out():
     source = "cbuffer A : register(b0) { float a; }; StructuredBuffer<float> b : register(t0);"
     module = gpulayout.parse(source, "hlsl").module
@@ -211,6 +239,15 @@ struct Frame {
 } frame;
 struct Tight { float t; glm::vec3 v; float k[2]; } tight;
 struct Either { union { float f; int i; } value; } either;
+struct Lanes { union { glm::vec4 color; unsigned ids[4]; }; } lanes;
+struct Mat { float roughness, metallic, ao, ior; };
+struct PbrMat { glm::vec4 albedo, emissive; };
+struct Mat2 { float m00, m01, m10, m11; };
+struct Surface { PbrMat pbr; Mat mat; Mat2 turn; } surface;
+struct Tagged { unsigned char tag; unsigned id : 24; int dx : 10; unsigned char on : 1; } tagged;
+struct Beside { unsigned low : 4; unsigned char name[3]; } beside;
+struct Wide { __int128 key; float z; } wide;
+struct Flexible { unsigned n; float v[]; } flexible;
 """
 
 
@@ -232,6 +269,12 @@ def host(tmp_path_factory):
         ("Tight", "glsl", "Right in a std430 block or a scalar block. struct Tight { float t;"),
         ("Tight", "wgsl", "struct Tight { t: f32, v: array<f32, 3>, k: vec2<f32>, }"),
         ("Tight", "hlsl", "struct Tight { float t; float3 v; float2 k; };"),
+        ("Surface", "glsl", "struct Surface { PbrMat pbr; Mat mat; mat2 turn; };"),
+        ("Tagged", "wgsl", "{ tag_id: u32, // tag: bits 0 to 7; id: bits 8 to 31 dx_on: u32,"),
+        ("Tagged", "hlsl", "uint dx_on; // dx: bits 0 to 9, signed; on: bits 10 to 10 };"),
+        ("Beside", "glsl", "{ uint8_t low; // low: bits 0 to 3 u"),
+        ("Wide", "wgsl", "{ key: array<u32, 4>, // raw bits: shaders lack its type"),
+        ("Flexible", "glsl", "layout(std430) buffer Flexible { uint n; float v[]; };"),
     ],
 )
 def test_a_host_struct_gets_vectors_where_they_fit(host, name, language, expected):
@@ -241,3 +284,5 @@ def test_a_host_struct_gets_vectors_where_they_fit(host, name, language, expecte
 def test_a_union_of_different_types_is_refused(host):
     with pytest.raises(LayoutError, match=r"Either\.value: shader languages have no unions"):
         host("Either", "glsl")
+    with pytest.raises(LayoutError, match="shader languages have no unions"):
+        host("Lanes", "glsl")

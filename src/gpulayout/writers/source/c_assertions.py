@@ -23,15 +23,15 @@ from gpulayout.writers.source.c import assertion
 from gpulayout.writers.source.c_words import KEYWORDS
 from gpulayout.writers.source.names import comment_text, identifier
 from gpulayout.writers.source.roots import usable_roots
+from gpulayout.writers.text import counted
 
 
 class _Subject(NamedTuple):
-    """A struct that needs a twin on the host, whose size may be from `least` to `most`."""
+    """A struct that needs a twin on the host, of `size` bytes before any runtime array."""
 
     name: str
     layout: StructLayout
-    least: int
-    most: int
+    size: int
 
 
 def generate(
@@ -56,8 +56,11 @@ def generate(
     lines = ["// Include this after your structs.", *(f"#include <{name}>" for name in includes)]
     for subject in subjects:
         host = struct if struct and subject is subjects[0] else writer.host_name(subject.name)
-        lines += ["", _size(host, host, subject.least, subject.most)]
-        lines += writer.members(host, "", subject.layout, 0, subject.most)
+        lines += ["", writer.extent(host, subject)]
+        lines += writer.members(host, "", subject.layout, 0, subject.size)
+    for block in blocks:
+        if not any(_subjects(block)):
+            lines += ["", f"// {comment_text(block.name)} is not asserted: it holds no struct."]
     return "\n".join(lines) + "\n"
 
 
@@ -65,20 +68,19 @@ def _subjects(block: BlockInfo) -> Iterator[_Subject]:
     """A block's own struct, then the element of its runtime array or of the array that it is."""
     layout, tail = block.layout, runtime_array(block.layout)
     if isinstance(layout, StructLayout) and layout.end:
-        size = max(layout.size, layout.end)
-        least = tail.offset if tail else size
-        yield _Subject(layout.name or block.name, layout, least, max(size, least))
+        size = tail.offset if tail else max(layout.size, layout.end)
+        yield _Subject(layout.name or block.name, layout, size)
     array = tail.layout if tail else layout
     while isinstance(array, ArrayLayout) and isinstance(array.element, ArrayLayout):
         array = array.element
     if isinstance(array, ArrayLayout) and isinstance(element := array.element, StructLayout):
-        yield _Subject(element.name or block.name, element, array.step, array.step)
+        yield _Subject(element.name or block.name, element, array.step)
 
 
 def _size(expression: str, label: str, least: int, most: int) -> str:
     size = f"sizeof({expression})"
     if least >= most:
-        return assertion(f"{size} == {least}", f"{label} must take {least} bytes")
+        return assertion(f"{size} == {least}", f"{label} must take {counted(least, 'byte')}")
     message = f"{label} must take {least} to {most} bytes"
     return assertion(f"{size} >= {least} && {size} <= {most}", message)
 
@@ -100,6 +102,19 @@ class _Writer:
                 hint = name_hint(name, sorted(known))
                 raise UsageError(f"no assertion has the name {name!r} to rename", hint=hint)
 
+    def extent(self, host: str, subject: _Subject) -> str:
+        """A runtime array follows the host's struct, unless a rename says that it is a member."""
+        tail, size = runtime_array(subject.layout), subject.size
+        if not tail:
+            return _size(host, host, size, size)
+        if member := self._rename.get(tail.path):
+            message = f"{host}.{member} must be at byte {size}"
+            return assertion(f"offsetof({host}, {member}) == {size}", message)
+        name = self.host_name(tail.path)
+        message = f"{host} must end at byte {size}, where {name} starts"
+        hint = f"if it declares {name}, generate with --rename {name}={name}"
+        return assertion(f"sizeof({host}) == {size}", f"{message}; {hint}")
+
     def members(
         self, host: str, path: str, struct: StructLayout, base: int, room: int
     ) -> Iterator[str]:
@@ -109,6 +124,8 @@ class _Writer:
         for field, limit in zip(fields, [*limits, room], strict=False):
             name = self.host_name(field.name)
             inner = f"{path}.{name}" if path else name
+            if not path and field.layout.kind == "array" and runtime_array(field.layout):
+                continue  # `extent` has asserted where it starts
             if field.bit_width or not field.layout.end:
                 reason = "a bitfield has no address" if field.bit_width else "it has no fixed bytes"
                 yield f"// {comment_text(f'{host}.{inner}')} is not asserted: {reason}."

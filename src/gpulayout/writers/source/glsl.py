@@ -12,6 +12,7 @@ from gpulayout.model.layouts import (
     distinct_parts,
 )
 from gpulayout.model.modules import BlockInfo, Module
+from gpulayout.model.sizes import runtime_array
 from gpulayout.model.types import Struct
 from gpulayout.writers.source.shader_file import (
     Attempt,
@@ -90,7 +91,10 @@ class _GlslFile(ShaderFile):
         return attempts + [(each, Freedom.ANY) for each in (*standard, scalar)]
 
     def write_block(self, block: BlockInfo, layout: Layout) -> None:
-        if block.kind == "struct":
+        if block.kind == "struct" and runtime_array(layout):
+            # Only a buffer can end in one.
+            self._write_buffer(block._replace(kind="storage"), layout)
+        elif block.kind == "struct":
             self.write_struct(block, layout, self._attempts(block), self._packings.values())
         elif block.kind == "workgroup" and (block.driver_chosen or self.module.language == "wgsl"):
             plan = self.plan(layout, self._attempts(block), Planner.member)

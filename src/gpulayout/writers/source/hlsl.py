@@ -60,6 +60,7 @@ class _HlslFile(ShaderFile):
             attempts = [*self._attempts(block), (_CBUFFER, Freedom.ANY)]
             if block.rules == _CBUFFER.rules:
                 attempts.reverse()
+            attempts.sort(key=lambda attempt: attempt[1])
             self.write_struct(block, layout, attempts, [_CBUFFER, _STRUCTURED])
         elif block.kind == "workgroup":
             forbid_runtime_array(layout, "groupshared memory")
@@ -79,7 +80,7 @@ class _HlslFile(ShaderFile):
         packings = [self._under(block, name) for name in compilers]
         if block.rules and block.rules.startswith("dxc-"):
             packings.insert(0, _packing(block.rules, f"the {block.rules} layout"))
-        return [(packing, Freedom.ANY) for packing in packings]
+        return [(each, free) for free in (Freedom.ANY, Freedom.PIECES) for each in packings]
 
     def _under(self, block: BlockInfo, compiler: str) -> Packing:
         rules = find_rules(compiler, block.kind, _is_tbuffer(block)).name

@@ -60,6 +60,14 @@ def member_note(layout: Layout | None, language: str) -> str:
     """The shader's type, where the host's type does not tell it."""
     if layout is None:
         return ""
+    notes, array = [_type_note(layout, language)], layout
+    while isinstance(array, ArrayLayout):
+        notes += [f"its length was the constant {array.spec.name}"] if array.spec else []
+        array = array.element
+    return "; ".join(filter(None, notes))
+
+
+def _type_note(layout: Layout, language: str) -> str:
     leaf = innermost(layout)
     scalar = getattr(leaf, "scalar", "")
     if isinstance(leaf, MatrixLayout):

@@ -32,6 +32,7 @@ from gpulayout.writers.source.shader_terms import Declared, Freedom, Packing, Pa
 from gpulayout.writers.spelling import spell
 
 _SHADER_LANGUAGES = ("glsl", "wgsl", "hlsl", "slang", "spirv")
+_LENIENT = (Freedom.ANY, Freedom.PIECES)
 
 Attempt: TypeAlias = tuple[Packing, Freedom]
 
@@ -100,7 +101,9 @@ class ShaderFile:
                 layout = self._placers[rules].lay_out_block(type_of(layout))
         is_host = block.kind == "struct" and self.module.language not in _SHADER_LANGUAGES
         key = is_host, block.matrices_flipped
-        layout = self._restaters.setdefault(key, Restater(*key)).whole(layout)
+        if key not in self._restaters:
+            self._restaters[key] = Restater(*key, recovered=self.module.language == "json")
+        layout = self._restaters[key].whole(layout)
         require_usable(layout)
         return layout
 
@@ -141,7 +144,7 @@ class ShaderFile:
         for use, stride in right.items():
             if stride not in (None, size) and not runtime_array(layout):
                 comments.append(f"In {use.label}, an array of it has stride {stride}, not {size}.")
-        roomy = self.plan(layout, [(plan.packing, Freedom.ANY)], Planner.member)
+        roomy = self.plan(layout, [(plan.packing, free) for free in _LENIENT], Planner.member)
         needed = self.size_under(roomy, plan.packing, row_major) or 0
         if needed > size and roomy.type != plan.type:
             comments.append(f"Pad the source from {size} to {needed} bytes to keep its vectors.")

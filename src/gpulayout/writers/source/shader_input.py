@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
-from itertools import groupby
 from operator import attrgetter
 
 from gpulayout.errors import LayoutError
@@ -17,15 +16,19 @@ from gpulayout.model.layouts import (
     StructLayout,
     UnknownLayout,
     VectorLayout,
+    distinct_parts,
 )
 from gpulayout.model.sizes import runtime_array
 from gpulayout.model.types import SCALAR_BYTES
+from gpulayout.writers.source.shader_bits import fold_bitfields
 
 _PADDING = re.compile(r"(m_)?_*pad(ding)?(_?\d+|_)*", re.IGNORECASE)
 _SPARE = re.compile(r"_*(reserved|unused)[_\d]*", re.IGNORECASE)
 # The only member of std::array, of a Rust tuple struct, and of the usual vector classes.
 _STORAGE = re.compile(r"_M_elems|__elems_?|_Elems|_*0|data|raw|v|f|val")
 _MATRIX = re.compile(r"(.*::)?(\w*mat(rix)?(\d(x\d)?)?[a-z]?|\w*float\dx\da?)(<.*)?", re.I)
+# A matrix's cells or vectors: `m00`, `_11`, `col0`, `x_axis`. `Format` and `PbrMat` have others.
+_MATRIX_PART = re.compile(r"(m_)?_*([a-z]|col(umn)?|row)?_?\d[_\d]*|[xyzw]{1,2}(_?axis)?", re.I)
 _ANONYMOUS = re.compile(r"(anonymous[_\d]*)?")
 _LANE_NAMES = ("xyzw", "rgba", "stpq")
 
@@ -35,22 +38,15 @@ class GuessedVector(VectorLayout):
     """Host numbers that lie as a vector's do. An array of them would be as true."""
 
 
-@dataclass(frozen=True, slots=True)
-class BitUnit(Field):
-    """The integer that some bitfields share."""
-
-    note: str = ""
-
-
 class Restater:
     """Puts members in offset order, folds bitfields and drops what holds no value.
 
     For a `host` it also finds vectors and matrices, and drops explicit padding. `flipped` matrices
-    are turned back into those of their source.
+    are turned back into those of their source. Unknown bytes are a gap if they were `recovered`.
     """
 
-    def __init__(self, host: bool, flipped: bool) -> None:
-        self._host, self._flipped = host, flipped
+    def __init__(self, host: bool, flipped: bool, recovered: bool) -> None:
+        self._host, self._flipped, self._recovered = host, flipped, recovered
         # Each entry holds its key's object, which keeps the id from being used again.
         self._done: dict[int, tuple[Layout, Layout]] = {}
 
@@ -92,7 +88,8 @@ class Restater:
                 layout = self._part(field.layout)
             except LayoutError as error:
                 raise error.inside(field.name) from None
-            if _holds_values(layout):
+            is_gap = isinstance(layout, UnknownLayout) and (self._recovered or struct.union)
+            if not is_gap and (layout.end or runtime_array(layout)):
                 name = field.name
                 if isinstance(field.layout, StructLayout) and field.layout.union:
                     name = field.layout.members[0].name if _ANONYMOUS.fullmatch(name) else name
@@ -100,10 +97,7 @@ class Restater:
         return fields
 
     def _struct(self, struct: StructLayout) -> StructLayout:
-        fields: list[Field] = []
-        for (_, are_bits), group in groupby(self._fields(struct), _unit):
-            members = list(group)
-            fields += [_bit_unit(members)] if are_bits else members
+        fields = fold_bitfields(self._fields(struct), max(struct.size, struct.end))
         return StructLayout(struct.name, fields, struct.size, struct.align)
 
     def _union(self, union: StructLayout) -> Layout:
@@ -111,7 +105,9 @@ class Restater:
         layouts = [field.layout for field in self._fields(union)]
         if len(set(layouts)) == 1 and not any(field.start for field in union.members):
             return layouts[0]
-        for layout in layouts:
+        scalars = {getattr(part, "scalar", "") for _, part in distinct_parts(union)} - {""}
+        is_mixed = len({scalar[0] == "f" for scalar in scalars}) > 1
+        for layout in [] if is_mixed else layouts:
             # An aligned vec3 shares its bytes with a register of four lanes.
             spare = layout.end // 3 if isinstance(layout, VectorLayout) else 0
             is_shaped = isinstance(layout, (VectorLayout, MatrixLayout))
@@ -121,31 +117,10 @@ class Restater:
         raise LayoutError("shader languages have no unions", hint=hint, code="inexpressible")
 
 
-def _holds_values(layout: Layout) -> bool:
-    return not isinstance(layout, UnknownLayout) and bool(layout.end or runtime_array(layout))
-
-
 def _is_padding(field: Field) -> bool:
     layout = field.layout.element if isinstance(field.layout, ArrayLayout) else field.layout
-    return bool(
-        _PADDING.fullmatch(field.name) or (layout.end == 1 and _SPARE.fullmatch(field.name))
-    )
-
-
-def _unit(field: Field) -> tuple[int, bool]:
-    return field.start, bool(field.bit_width)
-
-
-def _bit_unit(fields: list[Field]) -> Field:
-    unit = max((field.layout for field in fields), key=attrgetter("end"))
-    spans = [(field.name, field.bit_offset or 0, field.bit_width or 0) for field in fields]
-    for name, first, width in spans:
-        if first + width > unit.end * 8:
-            message = "this bitfield crosses from one integer into the next"
-            raise LayoutError(message, path=name, code="inexpressible")
-    note = "; ".join(f"{name}: bits {first} to {first + n - 1}" for name, first, n in spans)
-    layout = ScalarLayout(f"u{unit.end * 8}", unit.end, unit.align)
-    return BitUnit("_".join(field.name for field in fields), fields[0].start, layout, note=note)
+    are_bytes = layout.end == 1 or isinstance(layout, UnknownLayout)
+    return bool(_PADDING.fullmatch(field.name) or (are_bytes and _SPARE.fullmatch(field.name)))
 
 
 def _vector_of(array: ArrayLayout) -> Layout | None:
@@ -194,7 +169,12 @@ def _library_type(struct: StructLayout) -> Layout | None:
 def _named_matrix(struct: StructLayout, members: ArrayLayout | None) -> Layout | None:
     # DirectXMath stores rows. glm, cglm and glam store columns.
     row_major = "XM" in struct.name
-    inner = struct.members[0].layout if len(struct.members) == 1 else members
+    inner: Layout | None = struct.members[0].layout
+    if len(struct.members) > 1:
+        are_parts = all(_MATRIX_PART.fullmatch(field.name) for field in struct.members)
+        inner = members if are_parts else None
+    elif isinstance(inner, VectorLayout) and "2" not in struct.name:
+        return None
     if isinstance(inner, MatrixLayout):
         flipped = replace(inner, columns=inner.rows, rows=inner.columns, row_major=True)
         return flipped if row_major and not inner.row_major else inner

@@ -70,10 +70,11 @@ class Members:
                 message = f"it is at byte {start}, and {label} would put it at {field.start}"
                 raise refusal(message, member.name)
         names = set[str]()
-        members = []
-        for index, member in enumerate(self._members):
-            clashes = member.name in names
-            members.append(replace(member, name=f"{member.name} {index}") if clashes else member)
+        members = list(self._members)
+        # The source's members choose first, so that no piece or padding passes for one of them.
+        for index, member in sorted(enumerate(members), key=lambda pair: pair[1].invented):
+            if member.name in names:
+                members[index] = replace(member, name=f"{member.name} {index}")
             names.add(member.name)
         return Struct(name, members), placed
 

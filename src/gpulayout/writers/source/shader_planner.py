@@ -18,6 +18,7 @@ from gpulayout.model.layouts import (
     PointerLayout,
     ScalarLayout,
     StructLayout,
+    UnknownLayout,
     VectorLayout,
     distinct_parts,
     round_up,
@@ -34,8 +35,10 @@ from gpulayout.model.types import (
 )
 from gpulayout.rules import RULE_SETS, Placer
 from gpulayout.rules.base import ROW
-from gpulayout.writers.source.shader_input import BitUnit, GuessedVector
+from gpulayout.writers.source.shader_bits import BitUnit
+from gpulayout.writers.source.shader_input import GuessedVector
 from gpulayout.writers.source.shader_padding import Members
+from gpulayout.writers.source.shader_pieces import lanes_of, matrix_words, pieces
 from gpulayout.writers.source.shader_terms import (
     UNLIMITED,
     Declared,
@@ -46,7 +49,6 @@ from gpulayout.writers.source.shader_terms import (
     alignment,
     refusal,
 )
-from gpulayout.writers.text import counted
 
 
 def stores_rows(layout: Layout) -> bool:
@@ -120,7 +122,7 @@ class Planner:
         return refusal(message, hint=f"add {size - room} bytes of padding after it")
 
     def _forms(self, layout: Layout, spot: Spot) -> Iterator[Callable[[], Part]]:
-        free = self._freedom is Freedom.ANY
+        free = self._freedom >= Freedom.ANY
         if isinstance(layout, StructLayout):
             yield lambda: Part(self._struct(layout, spot.inner(), 0))
         elif isinstance(layout, ArrayLayout):
@@ -137,10 +139,14 @@ class Planner:
         elif isinstance(layout, VectorLayout):
             yield lambda: self._vector(layout)
             if self._may_split(layout):
-                lanes = _lanes(layout.scalar, layout.length)
+                lanes = lanes_of(layout.scalar, layout.length)
                 yield lambda: self._array(lanes, spot, padded=False)
         elif isinstance(layout, ScalarLayout):
             yield lambda: self._scalar(layout.scalar, layout.atomic)
+        elif isinstance(layout, UnknownLayout):
+            width = alignment(layout.size | 4)
+            words = lanes_of(f"u{width * 8}", layout.size // width)
+            yield lambda: Part(self._fit(words, spot).type, "raw bits: shaders lack its type")
         else:
             yield from self._address_forms(layout, spot)
 
@@ -155,9 +161,11 @@ class Planner:
         words = GuessedVector("u32", max(layout.size // 4, 1), layout.size, 4)
         yield lambda: Part(self._fit(words, spot).type, f"{note}, low word first")
 
-    def _may_split(self, vector: VectorLayout) -> bool:
-        least = Freedom.GUESSES if isinstance(vector, GuessedVector) else Freedom.ANY
-        return self._freedom >= least
+    def _may_split(self, layout: Layout) -> bool:
+        if isinstance(layout, VectorLayout):
+            least = Freedom.GUESSES if isinstance(layout, GuessedVector) else Freedom.ANY
+            return self._freedom >= least
+        return self._freedom is Freedom.PIECES and bool(pieces(layout))
 
     def _scalar(self, scalar: str, atomic: bool = False) -> Part:
         packing, note = self._packing, ""
@@ -201,9 +209,7 @@ class Planner:
 
     def _stored_vectors(self, matrix: MatrixLayout, spot: Spot, widened: bool) -> Part:
         vectors, lanes = stored_vectors(matrix), matrix.step // SCALAR_BYTES[matrix.scalar]
-        stored = "rows" if matrix.row_major else "columns"
-        sides = f"{counted(matrix.rows, 'row')} and {counted(matrix.columns, 'column')}"
-        note = f"the {stored} of a matrix with {sides}"
+        note = "the {}s of {}".format(*matrix_words(matrix))
         if not widened:
             return Part(self._array(vectors, spot, padded=False).type, note)
         if matrix.vector_length < lanes <= 4:
@@ -233,6 +239,8 @@ class Planner:
         type_ = Array(part.type, array.length)
         placed = self._placer.lay_out(type_, spot.row_major)
         assert isinstance(placed, ArrayLayout)
+        if array.length == 1 and self._freedom is Freedom.PIECES:
+            stride = placed.step  # no index steps by it
         if self._packing.whole_rows and stride % ROW:
             raise self._wrong_stride("elements", stride, round_up(stride, ROW))
         if padded and placed.step < stride > last_room:
@@ -305,21 +313,22 @@ class Planner:
         try:
             type_, note = self._fit(layout, spot)
         except LayoutError:
-            if not (isinstance(layout, VectorLayout) and self._may_split(layout)):
+            if not self._may_split(layout):
                 raise
-            width, lanes = SCALAR_BYTES[layout.scalar], []
-            for lane in range(layout.length):
-                offset = spot.offset + lane * width
-                part = self._fit(
-                    ScalarLayout(layout.scalar, width, 1), spot._replace(offset=offset)
-                )
-                name = f"{field.name}_{'xyzw'[lane] if layout.length <= 4 else lane}"
-                lanes.append((offset, Declared(name, part.type, note=part.note, invented=True)))
-            return lanes
+            return list(self._declare_pieces(field, spot))
         note = field.note if isinstance(field, BitUnit) else note
         return [(spot.offset, Declared(field.name, type_, note=note))]
 
-
-def _lanes(scalar: str, length: int) -> ArrayLayout:
-    width = SCALAR_BYTES[scalar]
-    return ArrayLayout(ScalarLayout(scalar, width, width), length, width, length * width, width)
+    def _declare_pieces(self, field: Field, spot: Spot) -> Iterator[tuple[int, Declared]]:
+        """A member that has no type of its own becomes one member for each of its pieces."""
+        parts = pieces(field.layout)
+        ends = [*(piece.field.start for piece in parts[1:]), spot.room]
+        for (inner, step, note), end in zip(parts, ends, strict=True):
+            place = spot._replace(offset=spot.offset + inner.start, room=end - inner.start)
+            try:
+                members = self._declare(inner, place)
+            except LayoutError as error:
+                raise (error.inside(step) if step else error) from None
+            for offset, member in members:
+                name, notes = f"{field.name}_{member.name}", filter(None, [note, member.note])
+                yield offset, replace(member, name=name, note="; ".join(notes), invented=True)

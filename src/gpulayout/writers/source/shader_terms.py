@@ -37,6 +37,7 @@ class Freedom(IntEnum):
     NONE = 0
     GUESSES = 1  # what only looked like a vector may be an array again
     ANY = 2
+    PIECES = 3  # a struct or a matrix may become several members, and an array of one its element
 
 
 @dataclass(frozen=True, slots=True)

@@ -224,9 +224,9 @@ def _set(scalar: str, at: str, value: str, label: str) -> str:
     bits, signed = SCALAR_BYTES[scalar] * 8, scalar.startswith("i")
     method = f"{'Int' if signed else 'Uint'}{bits}"
     if scalar == "f16":
-        value = f'$half({value}, "{label}")'
+        value = f'$half($float({value}, 16, "{label}"), "{label}")'
     elif scalar.startswith("f"):
-        method = f"Float{bits}"
+        method, value = f"Float{bits}", f'$float({value}, {bits}, "{label}")'
     elif bits == 64:
         method, value = f"Big{method}", f'$big({value}, 64, {str(signed).lower()}, "{label}")'
     else:

@@ -58,6 +58,16 @@ function $integer(value: number | boolean, least: number, most: number, name: st
   throw new RangeError(`${name}: expected a whole number from ${least} to ${most}, got ${value}`);
 }
 """,
+    "$float": """\
+function $float(value: number, bits: number, name: string): number {
+  if (typeof value !== "number") throw new RangeError(`${name}: expected a number, got ${value}`);
+  // The least number that rounds to infinity.
+  if (bits === 32 && Math.abs(value) >= 3.4028235677973366e38 && isFinite(value)) {
+    throw new RangeError(`${name}: ${value} is too large for a 32-bit float`);
+  }
+  return value;
+}
+""",
     "$bits": """\
 function $bits(view: DataView, at: number, first: number, width: number, value: bigint): void {
   for (let bit = 0; bit < width; bit++) {

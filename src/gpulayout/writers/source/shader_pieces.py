@@ -1,0 +1,54 @@
+"""The pieces that stand for a member when no one type of a shader language lies as it does."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from gpulayout.data.layouts import stored_vectors
+from gpulayout.model.layouts import (
+    ArrayLayout,
+    Field,
+    Layout,
+    MatrixLayout,
+    ScalarLayout,
+    StructLayout,
+    VectorLayout,
+)
+from gpulayout.model.types import SCALAR_BYTES
+from gpulayout.writers.text import counted
+
+
+class Piece(NamedTuple):
+    field: Field
+    step: str = ""  # what it adds to the path in a message
+    note: str = ""
+
+
+def pieces(layout: Layout) -> list[Piece]:
+    """An array of several elements has none, since a shader could no longer index it."""
+    if isinstance(layout, StructLayout):
+        return [Piece(field, field.name) for field in layout.members]
+    if isinstance(layout, ArrayLayout) and layout.length == 1:
+        return [Piece(Field("0", 0, layout.element), "[0]")]
+    if isinstance(layout, MatrixLayout):
+        vector, (stored, whole) = stored_vectors(layout).element, matrix_words(layout)
+        return [
+            Piece(Field(str(n), n * layout.step, vector), note=f"{stored} {n} of {whole}")
+            for n in range(layout.vector_count)
+        ]
+    if isinstance(layout, VectorLayout):
+        lanes = lanes_of(layout.scalar, layout.length)
+        names = "xyzw"[: layout.length] if layout.length <= 4 else map(str, range(layout.length))
+        return [Piece(Field(name, n * lanes.step, lanes.element)) for n, name in enumerate(names)]
+    return []
+
+
+def lanes_of(scalar: str, length: int) -> ArrayLayout:
+    width = SCALAR_BYTES[scalar]
+    return ArrayLayout(ScalarLayout(scalar, width, width), length, width, length * width, width)
+
+
+def matrix_words(matrix: MatrixLayout) -> tuple[str, str]:
+    """What a comment calls one of its stored vectors, and the matrix itself."""
+    sides = f"{counted(matrix.rows, 'row')} and {counted(matrix.columns, 'column')}"
+    return "row" if matrix.row_major else "column", f"a matrix with {sides}"
