@@ -139,8 +139,7 @@ def test_a_change_to_one_member_is_caught(kind):
         change(host, kind, rng)
         if kind == "inserted" or not wanted <= set(host_scalars(built(host))):
             changed = gpulayout.check(block, built(host))
-            signs = [f for f in changed.findings if f.code == "sign-mismatch"]
-            assert signs or not changed, f"seed {seed}\n{changed}"
+            assert not changed, f"seed {seed}\n{changed}"
             caught += 1
     assert caught > 90
 

@@ -106,6 +106,58 @@ def test_a_packed_glm_matrix_is_caught_at_the_users_own_line(write):
     assert first["hint"] == "declare it as `float basis[3][4];`"
 
 
+@pytest.mark.parametrize(
+    ("name", "member", "changed"),
+    [
+        ("aligned.hpp", "vec3 sun", "vec4 sun"),
+        ("aligned.hpp", "mat3 basis", "mat3x4 basis"),
+        ("glam.rs", "vec3 sun", "vec4 sun"),
+        ("glam.rs", "mat3 basis", "mat3x4 basis"),
+    ],
+)
+def test_an_aligned_vec3_has_no_fourth_lane(write, name, member, changed):
+    need_for(name)
+    shader = write("scene.frag", SCENE.replace(member, changed))
+    first = findings(shader, write(name, LIBRARIES[name]), status=1)[0]
+    assert (first["code"], first["path"]) == ("type-mismatch", member.split()[1])
+
+
+@pytest.mark.parametrize(("shape", "status"), [("[3][4]", 0), ("[4][3]", 1)])
+def test_a_matrix_in_a_union_keeps_its_shape(write, shape, status):
+    need("cc")
+    text = f"struct Frame {{ struct {{ union {{ float f[12]; float m{shape}; }}; }} bone; }};"
+    found = findings(write("a.frag", uniform("mat3x4 bone;")), write("a.c", text), status=status)
+    assert [finding["code"] for finding in found][:1] == ["stride-mismatch"] * status
+
+
+def test_an_enum_has_either_sign(write):
+    need("c++")
+    text = "enum Fog { Off }; enum class Sky { Day }; struct Frame { Fog a, b; Sky c[2]; };"
+    shader = write("a.frag", uniform("int a; uint b; uvec2 c;"))
+    assert findings(shader, write("a.hpp", text)) == []
+
+
+def test_a_rust_struct_without_repr_c_is_reported(write):
+    need("rustc")
+    text = """#[repr(align(16))] pub struct Sun { a: f32, b: f32 }
+#[derive(Default)] #[cfg_attr(all(), repr(C))] pub(crate) struct Id { n: u32, m: u32 }
+#[repr(C)] pub struct Frame { sun: Sun, id: Id }"""
+    structs = "struct Sun { float a, b; }; struct Id { uint n, m; };"
+    (found,) = findings(write("a.frag", uniform("Sun sun; Id id;", structs)), write("a.rs", text))
+    assert (found["code"], found["path"], found["line"]) == ("missing-repr-c", "sun", 1)
+
+
+def test_a_header_that_differs_between_c_and_cpp_needs_its_language(write):
+    need("cc")
+    need("c++")
+    text = "struct Frame { float a;\n#ifdef __cplusplus\nalignas(%d)\n#endif\nfloat b; };"
+    shader = write("a.frag", uniform("float a; float b;"))
+    assert findings(shader, write("same.h", text % 4)) == []
+    result = gpulayout("check", shader, write("a.h", text % 16))
+    assert (result.exit_code, "another in C++" in result.stderr) == (2, True)
+    assert findings(shader, "a.h", "--language-b", "c++", status=1)[0]["path"] == "b"
+
+
 # {0} is where a fix puts something before `b`, and {1} at the end.
 HOSTS = {
     "host.c": "#include <stdint.h>\nstruct Frame {{ float a; {0} float b[3]; {1} }};",
@@ -156,6 +208,20 @@ def test_a_struct_is_checked_against_an_arrays_element(write, name):
     assert findings(shader, write("good.py", EMBER.format(12)) + "::Ember") == []
     (found,) = findings(shader, write("bad.py", EMBER.format(4)) + "::Ember", status=1)
     assert found["message"].endswith("it takes 32 bytes in the shader, and 24 in the host")
+
+
+def test_an_element_is_paired_when_its_blocks_namesake_is_only_a_header(write):
+    header = '\nFire = numpy.dtype([("count", "u4"), ("pad", "u4", 3)])'
+    found = findings(write("fire.comp", FIRE), write("a.py", EMBER.format(4) + header), status=1)
+    assert [finding["code"] for finding in found] == ["runtime-array-left-out", "size-mismatch"]
+
+
+def test_a_namesake_that_is_not_compared_raises_no_alarm(write):
+    need("c++")
+    text = """namespace scene { struct Sun { int id; }; }
+namespace gpu { struct Sun { float a, b; }; struct Frame { Sun sun; }; }"""
+    shader = write("a.frag", uniform("Sun sun;", "struct Sun { float a, b; };"))
+    assert findings(shader, write("a.hpp", text)) == []
 
 
 def test_unpaired_blocks_are_listed_and_no_pair_is_an_error(write):

@@ -13,7 +13,8 @@ length-mismatch limit-exceeded malformed-spirv matrices-flipped matrix-stored-by
 matrix-stride-too-small matrix-transposed members-left-out misaligned-array-stride
 misaligned-matrix-stride misaligned-offset misplaced-atomic misplaced-runtime-array
 missing-array-stride missing-binding missing-block missing-capability missing-majorness
-missing-member missing-offset mixed-packoffset mixed-workgroup-variables narrow-matrix
+missing-member missing-offset missing-repr-c mixed-packoffset mixed-workgroup-variables
+narrow-matrix
 needs-buffer-size nested-block no-context no-debug-info no-layout not-a-struct not-compiled
 not-constant not-found not-portable not-preprocessed not-spirv nothing-to-check offset-in-padding
 offset-mismatch out-of-range overlap override-length override-needed push-constant-overlap

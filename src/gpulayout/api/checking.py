@@ -146,6 +146,7 @@ def _partners(offer: Offer, whole: Operand) -> list[Offer]:
 def _whole_files(
     first: Operand, second: Operand
 ) -> tuple[list[tuple[Offer, Offer]], list[Finding]]:
+    from gpulayout.analysis.compare.verdict import is_only_header
     from gpulayout.api.check_sides import namesakes
 
     asker, asked = (second, first) if first.is_host and not second.is_host else (first, second)
@@ -154,12 +155,20 @@ def _whole_files(
     findings = [*first.findings(None), *second.findings(None)]
     pairs: list[tuple[Offer, Offer]] = []
     covered = set()
+    sought: set[str] = set()
     for offer in ours:
         # A struct inside a block that has been paired is compared there already.
         if offer.is_block or offer.side.name not in covered:
+            sought.update(offer.names)
             found = namesakes(offer, theirs)
             pairs += [(offer, match) for match in found]
-            covered |= {offer.side.name} if found and offer.is_block else set()
+            whole = (not is_only_header(offer.side, match.side) for match in found)
+            if offer.is_block and any(whole):
+                covered.add(offer.side.name)
+    # A host type may share a name with a struct that was compared inside its block.
+    unused = {name for offer in ours for name in offer.names} - sought if asked.is_host else ()
+    aside = [item for item in asked.findings(None) if item.block in unused]
+    findings = [item for item in findings if item not in aside]
     if not pairs:
         names = ", ".join(offer.side.name for offer in ours if offer.is_block) or "none"
         message = f"{asked.label} has no namesake of a block or struct of {asker.label} ({names})"

@@ -54,6 +54,8 @@ class ScalarLayout(_Leaf):
     size: int
     align: int
     atomic: bool = False
+    # It stores a host's enum, whose sign is often the compiler's choice.
+    enum: bool = field(default=False, compare=False, repr=False)
 
     @property
     def end(self) -> int:

@@ -9,8 +9,9 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from gpulayout.errors import NotFoundError, ReadError
+from gpulayout.errors import NotFoundError, ReadError, ToolError
 from gpulayout.model.findings import Finding
+from gpulayout.model.layouts import Layout, StructLayout
 from gpulayout.model.modules import Module
 from gpulayout.readers.dwarf.binaries import debug_infos
 from gpulayout.readers.dwarf.catalog import Candidate, Catalog, listed, missing_type, unaliased
@@ -51,11 +52,11 @@ def read_as(language: str | None, source: Source, options: ReadOptions) -> Modul
 
 def _read_header(text: str, source: Source, options: ReadOptions) -> Module:
     """As C, unless it does not compile as C or keeps the wanted types for C++."""
-    as_c = None
+    as_c = module = None
     guarded = "__cplusplus" in text
     try:
         module = _read("c", source, options)
-        if not guarded or len(module.blocks) + len(module.findings) >= max(len(options.names), 1):
+        if not guarded:
             return module
     except NotFoundError:
         if not guarded:
@@ -64,6 +65,9 @@ def _read_header(text: str, source: Source, options: ReadOptions) -> Module:
         if error.code != "compile-error":
             raise
         as_c = error
+    if module and len(module.blocks) + len(module.findings) >= max(len(options.names), 1):
+        _require_same_in_cpp(module, source, options)
+        return module
     try:
         return _read("c++", source, options)
     except ReadError as as_cpp:
@@ -72,6 +76,26 @@ def _read_header(text: str, source: Source, options: ReadOptions) -> Module:
         likelier = as_cpp if guarded or _ONLY_IN_CPP.search(_COMMENT.sub("", text)) else as_c
         likelier.hint = "it compiles as neither C nor C++; for a shader's header, give --language"
         raise likelier from None
+
+
+def _require_same_in_cpp(module: Module, source: Source, options: ReadOptions) -> None:
+    """Nothing says which language the program is in, so it must not matter."""
+    try:
+        as_cpp = _read("c++", source, options)
+    except (NotFoundError, ReadError, ToolError):
+        return
+    places = {block.name: _places(block.layout) for block in as_cpp.blocks}
+    for block in module.blocks:
+        if places.get(block.name) not in (None, _places(block.layout)):
+            message = f"{block.name} has one layout in C and another in C++"
+            hint = "give --language c or --language c++, or --compile-commands"
+            raise ReadError(message, block.position, hint=hint, code="ambiguous-name")
+
+
+def _places(layout: Layout) -> list[tuple[int | None, int]]:
+    """Types may differ, as an array does from a glm vector, while the members stay in place."""
+    fields = layout.members if isinstance(layout, StructLayout) else ()
+    return [(None, layout.size), *((field.offset, field.layout.size) for field in fields)]
 
 
 def _read(language: str, source: Source, options: ReadOptions) -> Module:

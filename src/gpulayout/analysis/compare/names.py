@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+")
 _PADDING_WORDS = {"pad", "pads", "padding", "unused", "reserved", "dummy", "spare", "filler"}
-_PADDING = re.compile(
-    r"_+(p\d*)?|_*(align|gap|hole|fill)_?\d+_*|_+(align|alignment|gap|hole|fill|tail)"
-)
+_PADDING = re.compile(r"_+(p\d*)?|_+(align|alignment|gap|hole|fill|tail)(_?\d+)?_*")
+# Without the underscore, `fill0` is as likely to be a colour.
+_DOUBTFUL = re.compile(r"(align|gap|hole|fill)_?\d+_*|alignment\d*")
 # What strippers, tuples, NumPy and anonymous members are given in place of a name.
 _NAMELESS = re.compile(r"_*\d*|_m\d+|_*(anon|anonymous|unnamed)[_\d]*|<.*>")
 _PREFIX = re.compile(r"^_*(?:[mugs]_+|[mug](?=[A-Z]))")
@@ -27,6 +27,12 @@ STYLES: tuple[Callable[[str], str], ...] = (str, folded, unprefixed)
 """Ever looser readings of a name. A stricter match goes first."""
 
 
+def are_akin(one: str, other: str) -> bool:
+    """One name is the other with more to it, as `projMatrix` or `fProj` is to `proj`."""
+    short, long = sorted((unprefixed(one), unprefixed(other)), key=len)
+    return len(short) > 2 and short in long
+
+
 def is_nameless(name: str) -> bool:
     return _NAMELESS.fullmatch(name) is not None
 
@@ -40,7 +46,8 @@ def is_padding(name: str) -> bool:
 
 
 def mentions_padding(name: str) -> bool:
-    return not _PADDING_WORDS.isdisjoint(word.lower() for word in _WORD.findall(name))
+    words = (word.lower() for word in _WORD.findall(name))
+    return not _PADDING_WORDS.isdisjoint(words) or bool(_DOUBTFUL.fullmatch(name))
 
 
 def may_be_padding(name: str) -> bool:

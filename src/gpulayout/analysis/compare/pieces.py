@@ -124,7 +124,7 @@ def members(piece: Piece) -> list[Piece]:
     if not isinstance(layout, StructLayout):
         return []
     found: list[Piece] = []
-    fields = sorted(layout.members, key=lambda field: field.start)
+    fields = _without_dead_lane(layout) or sorted(layout.members, key=lambda field: field.start)
     for field in fields:
         if is_filler(field) or not (field.layout.end or _is_open(field, fields)):
             continue
@@ -139,6 +139,19 @@ def members(piece: Piece) -> list[Piece]:
     if len(found) == 1:
         found[0].slack = piece.slack
     return found
+
+
+def _without_dead_lane(struct: StructLayout) -> list[Field] | None:
+    """glm's aligned vec3 and glam's Vec3A keep three lanes in a register of four."""
+    fields = struct.members
+    if struct.name == "Vec3A" and len(fields) == 1 and fields[0].layout.end == 16:
+        return [replace(fields[0], layout=VectorLayout("f32", 3, 16, 16))]
+    if struct.union and any(field.name == "data" for field in fields):
+        rest = [field for field in fields if field.name != "data"]
+        lanes = [[lane.name for lane in getattr(field.layout, "members", ())] for field in rest]
+        if ["x", "y", "z"] in lanes and all(len(names) == 3 for names in lanes):
+            return rest
+    return None
 
 
 def is_filler(field: Field) -> bool:

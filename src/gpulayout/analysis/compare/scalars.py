@@ -29,8 +29,9 @@ def scalar_fault(wanted: Piece, found: Piece) -> Fault | None:
         return Fault("error", "type-mismatch", wanted, found)
     if wanted.bits or found.bits:
         return _bits_in_integer(wanted, found)
-    if {kind[0] for kind in kinds} == {"i", "u"}:
-        return Fault("warning", "sign-mismatch", wanted, found)
+    is_enum = any(getattr(piece.layout, "enum", False) for piece in (wanted, found))
+    if {kind[0] for kind in kinds} == {"i", "u"} and not is_enum:
+        return Fault("error", "sign-mismatch", wanted, found)
     return None
 
 

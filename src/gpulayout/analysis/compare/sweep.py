@@ -174,6 +174,10 @@ class Sweep:
     def _choose(self, side: _Side) -> None:
         """A union agrees if any of its members does."""
         union, choices = side.piece, members(side.piece)
+        other = self._found if side is self._wanted else self._wanted
+        if other.offset == union.offset and other.piece.layout.kind == "matrix":
+            # Its flat members would fit a matrix of any shape: a 4x3 has the floats of a 3x4.
+            choices = [each for each in choices if _is_grid(each, union)] or choices
         distinct = list({(each.offset, each.layout): each for each in choices[::-1]}.values())
         if len(distinct) > 1:
             distinct = [min(distinct[::-1], key=lambda choice: self._cost(side, union, choice))]
@@ -228,7 +232,8 @@ class Sweep:
 
     def _unmatched(self, side: _Side, other: _Side) -> Fault:
         piece, is_wanted = side.piece, side is self._wanted
-        if side.last and other.last and side.last.owner is side.owner:
+        is_top_member = piece.field and piece.parent and piece.parent.parent is None
+        if side.last and other.last and side.last.owner is side.owner and not is_top_member:
             owners = (side.owner, other.last.owner)
             return Fault("error", "type-mismatch", *(owners if is_wanted else owners[::-1]))
         # `lightPad` may be padding and `edgePadding` data, and only their author knows.
@@ -253,6 +258,11 @@ def _as_run(piece: Piece, opposite: Run | None) -> Run | None:
         # It stands for the first element of an array that has no end.
         return Run(piece, piece.layout, 1, piece.layout.size)
     return even_run(piece) if opposite.piece.layout.kind == "matrix" else None
+
+
+def _is_grid(choice: Piece, union: Piece) -> bool:
+    run = run_of(choice)
+    return bool(run and choice.end == union.end and run_of(run.at(0)))
 
 
 def _is_open(piece: Piece) -> bool:

@@ -36,6 +36,12 @@ def stands_for(side: Side, block: Side) -> bool:
     return side.name == block.name and side.layout in layouts
 
 
+def is_only_header(one: Side, other: Side) -> bool:
+    """One of the two lacks the runtime array that ends the other."""
+    findings = compare(one, other, Policy.of((), ())).findings
+    return any(finding.code == "runtime-array-left-out" for finding in findings)
+
+
 def _readings(wanted: Side, found: Side) -> list[tuple[Side, Side]]:
     """A struct may stand for an element of an array, or hold the whole array itself."""
     ours, theirs = _array(wanted), _array(found)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gpulayout import limits
 from gpulayout.analysis.compare.faults import Fault
-from gpulayout.analysis.compare.names import may_be_padding
+from gpulayout.analysis.compare.names import are_akin, may_be_padding
 from gpulayout.analysis.compare.pairing import Pairing, named_choice, pair_members
 from gpulayout.analysis.compare.pieces import (
     Piece,
@@ -19,6 +19,8 @@ from gpulayout.analysis.compare.pieces import (
 from gpulayout.analysis.compare.sweep import Sweep
 from gpulayout.errors import LimitError
 from gpulayout.model.findings import Severity
+
+_SWAP_REACH = 32  # how far apart, in renamed members, a swap is looked for
 
 
 class Terms(NamedTuple):
@@ -85,9 +87,8 @@ class Walk:
             else:
                 self._match(one, other, faults, left, right)
         faults += _absorbed(pairing)
+        faults += _renamings([pair for pair in pairing.placed if _is_renamed(*pair)])
         for one, other in pairing.placed:
-            if _is_renamed(one, other):
-                faults.append(Fault("warning", "renamed-member", one, other))
             self._match(one, other, faults, left, right)
 
     def _first_elements(self, wanted: Piece, found: Piece) -> list[Fault]:
@@ -146,6 +147,20 @@ def _has_lanes_reordered(piece: Piece) -> bool:
     names = [member.name.lower() for member in members(inner) if inner.is_struct]
     orders = (list(order[: len(names)]) for order in ("xyzw", "rgba"))
     return any(names != order and sorted(names) == sorted(order) for order in orders)
+
+
+def _renamings(pairs: list[tuple[Piece, Piece]]) -> list[Fault]:
+    """Two that each resemble the other's counterpart, and not their own, have changed places."""
+    faults = []
+    for index, (one, other) in enumerate(pairs):
+        fault = Fault("warning", "renamed-member", one, other)
+        near = pairs[max(index - _SWAP_REACH, 0) : index + _SWAP_REACH + 1]
+        for ours, theirs in () if are_akin(one.name, other.name) else near:
+            if are_akin(one.name, theirs.name) and are_akin(ours.name, other.name):
+                offsets = (one.offset, theirs.real_offset)
+                fault = Fault("error", "swapped-members", one, theirs, offsets)
+        faults.append(fault)
+    return faults
 
 
 def _is_renamed(wanted: Piece, found: Piece) -> bool:

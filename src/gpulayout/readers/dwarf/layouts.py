@@ -93,9 +93,10 @@ class Layouts:
             return self._declared(entry) if At.DECLARATION in entry else self._record(entry)
         if tag == Tag.ARRAY:
             return self._array(entry)
-        if tag == Tag.ENUMERATION and At.TYPE in entry:
-            return self._type_of(entry)
-        if tag in (Tag.BASE, Tag.ENUMERATION) and size is not None:
+        if tag == Tag.ENUMERATION and (At.TYPE in entry or size is not None):
+            stored = self._type_of(entry) if At.TYPE in entry else _scalar(entry, size or 0)
+            return replace(stored, enum=True) if isinstance(stored, ScalarLayout) else stored
+        if tag == Tag.BASE and size is not None:
             return _scalar(entry, size)
         address = entry.unit.sizes.address
         if tag in POINTER_TAGS:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from gpulayout.errors import ReadError
-from gpulayout.model.layouts import StructLayout
+from gpulayout.errors import Position, ReadError
+from gpulayout.model.findings import Finding
+from gpulayout.model.layouts import StructLayout, distinct_parts
 from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.model.sizes import runtime_array
 from gpulayout.readers.dwarf.binaries import debug_infos
@@ -108,7 +109,19 @@ def read(source: Source, options: ReadOptions) -> Module:
         module = catalog.module(source.name, "rust", chosen)
     declarations = {use.path: use.declaration for use in uses}
     blocks = (_as_declared(b, declarations[chosen[b.name][0].path]) for b in module.blocks)
-    return module._replace(blocks=tuple(blocks))
+    findings = (*module.findings, *_unstable(module.blocks, crate.unordered))
+    return module._replace(blocks=tuple(blocks), findings=findings)
+
+
+def _unstable(blocks: Sequence[BlockInfo], unordered: Mapping[str, Position]) -> Iterator[Finding]:
+    for block in blocks:
+        for path, part in distinct_parts(block.layout):
+            if not isinstance(part, StructLayout) or len(part.members) < 2:
+                continue
+            if position := unordered.get(part.name.partition("<")[0]):
+                message = f"rustc may put the members of {part.name} in any order"
+                where = (position, block.name, path or None)
+                yield Finding("warning", "missing-repr-c", message, *where, "add #[repr(C)]")
 
 
 def _as_declared(block: BlockInfo, declaration: Declaration | None) -> BlockInfo:

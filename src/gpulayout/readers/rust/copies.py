@@ -36,6 +36,7 @@ class Declaration(NamedTuple):
     plain: bool  # it can be named without arguments
     members: dict[str, Position]
     slices: set[str]  # the members of type `[T]`
+    ordered: bool = True  # False if rustc is free to reorder its members
 
 
 class Use(NamedTuple):
@@ -73,6 +74,13 @@ class CrateCopy:
     @property
     def declared(self) -> list[str]:
         return [name for file in self._files for module in file.modules for name in module.types]
+
+    @property
+    def unordered(self) -> dict[str, Position]:
+        """The names that only structs without `repr(C)` have."""
+        types = [pair for f in self._files for module in f.modules for pair in module.types.items()]
+        ordered = {name for name, declaration in types if declaration.ordered}
+        return {name: each.position for name, each in types if name not in ordered}
 
     def write(self, names: Sequence[str]) -> list[Use]:
         """Uses the types of these unqualified names; with none, all that are declared."""
@@ -143,7 +151,9 @@ class CrateCopy:
                 stated_path = None
             elif third and _declares_type(word, following, depth - module.depth):
                 plain = _LIFETIMES_ONLY.match(file.text, tokens[index + 1].end()) is not None
-                latest = Declaration(Position(name, line), plain, {}, set())
+                # A macro may add the attribute to a struct in its call.
+                ordered = word != "struct" or depth > module.depth or _has_repr_c(words, index)
+                latest = Declaration(Position(name, line), plain, {}, set(), ordered)
                 module.types.setdefault(following, latest)
             elif following == ":" and third != ":":
                 _note_member(latest, words, index, Position(name, line))
@@ -191,6 +201,14 @@ def _tokens(text: str) -> Iterator[re.Match[str]]:
 def _declares_type(word: str, name: str, depth: int) -> bool:
     """A struct deeper in may stand in the call of a macro. A `type` there belongs to a trait."""
     return (word in ("struct", "union") or (word == "type" and not depth)) and name.isidentifier()
+
+
+def _has_repr_c(words: Sequence[str], keyword: int) -> bool:
+    start = keyword
+    while start > 0 and words[start - 1] not in ("{", "}", ";"):
+        start -= 1
+    attributes = set(words[start:keyword])
+    return "repr" in attributes and not attributes.isdisjoint(("C", "transparent", "simd"))
 
 
 def _note_member(holder: Declaration, words: Sequence[str], index: int, where: Position) -> None:
