@@ -11,7 +11,7 @@ from gpulayout.errors import LayoutError
 from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.model.types import SCALAR_BYTES
 from gpulayout.rules import RULE_SETS, Placer
-from gpulayout.writers.source import glsl, hlsl, wgsl
+from gpulayout.writers.source import c, glsl, hlsl, wgsl
 from tests.support import hlsl as hlsl_judge
 from tests.support import wgsl as wgsl_judge
 from tests.support.gpu import wgpu_device
@@ -109,6 +109,25 @@ def test_glslang_puts_every_scalar_where_the_layout_has_it(rules, kind, cases, t
             assert_same_bytes(block.layout, compiled.blocks[block.name].layout, alone)
             if rules in ("std140", "std430", "scalar"):
                 assert not re.search("Padded|// ", alone), alone
+
+
+@pytest.mark.parametrize("rules", ["std140", "std430", "scalar"])
+def test_a_compiled_host_struct_is_as_good_a_source(rules, cases, tmp_path):
+    blocks = list(random_blocks(rules, "storage", cases(5), (*BASIC, "f64", "u8", "i16", "u64")))
+    uses = "".join(f"{block.name} {block.instance};\n" for block in blocks)
+    (tmp_path / "host.c").write_text(c.generate(blocks, MODULE) + uses)
+    run("gcc", "-g", "-c", "host.c", cwd=tmp_path)
+    host = gpulayout.load(tmp_path / "host.o")
+    for block in blocks:
+        struct = host.pick(block.name)
+        text = gpulayout.generate(struct, "glsl")
+        packing = re.search(r"Right in a (\w+) block", text)[1]
+        binary = compile_glsl(
+            f"#version 460\n#extension GL_EXT_scalar_block_layout : require\n{text}"
+            f"layout({packing}, binding = 0) buffer B {{ {block.name} it; }};\nvoid main() {{}}\n"
+        )
+        compiled = gpulayout.parse(binary).blocks["B"].layout
+        assert dict(scalars_of(compiled)) == dict(scalars_of(struct.layout)), text
 
 
 def wgsl_scalars(layout, path=""):

@@ -168,6 +168,13 @@ def test_any_text_becomes_a_legal_and_distinct_name(language):
     assert text.index(" a_b_2") < text.index(" a_b" + (":" if language == "wgsl" else ";"))
 
 
+@pytest.mark.parametrize("language", ["glsl", "wgsl"])
+def test_no_name_hides_a_word_of_a_declaration(language):
+    words = ["binding", "std430", "storage", "read_write", "pervertexNV"]
+    type_ = Struct("Storage", {word: Struct(word, {"offset": FLOAT}) for word in words})
+    assert " offset" in accepted(from_type(type_, "std430", language), language)
+
+
 def test_a_legal_name_is_never_displaced():
     names = ["float", "float_", "a b", "a_b"]
     scope = Scope(GLSL_NAMES, names)

@@ -21,7 +21,7 @@ from gpulayout.writers.source.shader_file import (
     brackets,
     forbid_runtime_array,
 )
-from gpulayout.writers.source.shader_names import GLSL_NAMES
+from gpulayout.writers.source.shader_names import GLSL_NAMES, GLSL_QUALIFIERS
 from gpulayout.writers.source.shader_planner import Planner
 from gpulayout.writers.source.shader_terms import Declared, Freedom, Packing
 from gpulayout.writers.spelling import GLSL_ACCESS, GLSL_KINDS
@@ -62,12 +62,13 @@ def _with_pointees(blocks: Sequence[BlockInfo], module: Module) -> list[BlockInf
 class _GlslFile(ShaderFile):
     language = "glsl"
     names = GLSL_NAMES
+    not_types = GLSL_QUALIFIERS
 
     def __init__(self, blocks: Sequence[BlockInfo], module: Module) -> None:
         super().__init__(blocks, module)
         self._extensions: set[str] = set()
         references = [block.name for block in blocks if block.kind == "reference"]
-        self.reference_names = {key: self.scope.name(key) for key in dict.fromkeys(references)}
+        self.reference_names = {key: self.new_type_name(key) for key in dict.fromkeys(references)}
         self._packings = {
             rules: Packing("GLSL", rules, f"a {rules} block", references=frozenset(references))
             for rules in ("std140", "std430", "scalar")

@@ -48,12 +48,15 @@ class ShaderFile:
 
     language: str
     names: NameRules
+    # Names that members may have, but not everything in the file's own scope.
+    not_global: frozenset[str] = frozenset()
+    not_types: frozenset[str] = frozenset()
     struct_end = "};"
 
     def __init__(self, blocks: Sequence[BlockInfo], module: Module) -> None:
         self.module = module
         self.blocks = list(blocks)
-        self.scope = Scope(self.names, self._originals())
+        self.scope = Scope(self.names, self._originals(), self.not_global)
         self.paragraphs: list[str] = []
         self.scalars: set[str] = set()
         self.reference_names: dict[str | None, str] = {}
@@ -174,9 +177,12 @@ class ShaderFile:
         self.scalars.add(getattr(layout, "scalar", ""))
         return spell(layout, self.language)
 
+    def new_type_name(self, name: str) -> str:
+        return self.scope.fresh(f"{name}_") if name in self.not_types else self.scope.name(name)
+
     def struct_name(self, struct: Struct, comments: Sequence[str] = ()) -> str:
         if struct not in self._struct_names:
-            name = self._struct_names[struct] = self.scope.name(struct.name or "Unnamed")
+            name = self._struct_names[struct] = self.new_type_name(struct.name or "Unnamed")
             body = self.body(struct)
             self.add(comments, f"struct {name} {{\n{body}{self.struct_end}")
         elif comments:

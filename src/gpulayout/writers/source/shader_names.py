@@ -15,18 +15,28 @@ GLSL_NAMES = NameRules(
         false filter fixed flat float for goto half highp hitAttributeEXT hitObjectNV if in inline
         inout input int interface invariant layout long lowp main mediump namespace noinline
         nonprivate nontemporal nonuniformEXT noperspective out output packed partition patch
-        perprimitiveEXT pervertexEXT precise precision public queuefamilycoherent rayPayloadEXT
-        rayPayloadInEXT rayQueryEXT readonly resource restrict return sample sampler samplerShadow
-        shadercallcoherent shared short sizeof smooth static struct subgroupcoherent subroutine
-        superp switch taskPayloadSharedEXT template this true typedef uint uniform union unsigned
-        using varying void volatile while workgroupcoherent writeonly VULKAN
+        perprimitiveEXT pervertexEXT pervertexNV precise precision public queuefamilycoherent
+        rayPayloadEXT rayPayloadInEXT rayQueryEXT readonly resource restrict return sample sampler
+        samplerShadow shadercallcoherent shared short sizeof smooth static struct subgroupcoherent
+        subroutine superp switch taskPayloadSharedEXT template this true typedef uint uniform union
+        unsigned using varying void volatile while workgroupcoherent writeonly VULKAN
     """),
     reserved_pattern=r"([bdfhiu]|[fiu](8|16|32|64))?vec[234]|(d|f16|f32|f64)?mat[234](x[234])?"
+    r"|[fiu]coopmatNV"
     r"|(float|u?int)(8|16|32|64)_t|([iu]|f16|[iu]64)?((sampler|image|texture)"
     r"([123]D|Cube|Buffer|External)(Rect|MS|Array|Shadow|OES)*|subpassInput(MS)?)",
     reserved_prefix="gl_|GL_",
     double_underscores=False,
 )
+
+# glslang reads a struct's name as a type even inside `layout(...)`.
+GLSL_QUALIFIERS = _words("""
+    binding buffer_reference buffer_reference_align location offset push_constant row_major scalar
+    set shaderRecordEXT std140 std430
+""")
+
+# A struct or a variable would hide these from `var<...>`. A member does not.
+WGSL_ENUMERANTS = _words("function immediate private read read_write storage uniform workgroup")
 
 # WGSL lets a declaration hide a built-in type, so those are listed too.
 WGSL_NAMES = NameRules(

@@ -10,7 +10,7 @@ from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.model.types import Array, Type
 from gpulayout.rules import RULE_SETS
 from gpulayout.writers.source.shader_file import ShaderFile, forbid_runtime_array
-from gpulayout.writers.source.shader_names import WGSL_NAMES
+from gpulayout.writers.source.shader_names import WGSL_ENUMERANTS, WGSL_NAMES
 from gpulayout.writers.source.shader_terms import Declared, Freedom, Packing, refusal
 
 _STANDARD_LAYOUT = "uniform_buffer_standard_layout"
@@ -24,6 +24,7 @@ def generate(blocks: Sequence[BlockInfo], module: Module) -> str:
 class _WgslFile(ShaderFile):
     language = "wgsl"
     names = WGSL_NAMES
+    not_global = WGSL_ENUMERANTS
     struct_end = "}"
 
     def __init__(self, blocks: Sequence[BlockInfo], module: Module) -> None:
