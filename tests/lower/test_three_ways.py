@@ -139,7 +139,9 @@ def packed_struct(rng):
         members.append(Member(f"m{index}", type_, bit_width=width))
         fields.append(Field(f"m{index}", offset, layout, first, width))
         bit = bit + width if width else 8 * (offset + layout.end)
-    layout = StructLayout("Packed", fields, None, 1)
+    # The last bitfield may end after its storage unit, or before.
+    size = max(-(-bit // 8), *(field.offset + field.layout.end for field in fields))
+    layout = StructLayout("Packed", fields, size, 1)
     return Struct("Packed", members), layout
 
 
@@ -151,7 +153,7 @@ def test_packed_structs_and_bitfields_work_at_any_byte(language, cases):
         item, layout = packed_struct(rng)
         type_, stride = Struct("Block", {"items": Array(item, 5)}), layout.size | 1
         items = Field("items", 0, ArrayLayout(layout, 5, stride, 5 * stride, 1))
-        block = gpulayout.Block(StructLayout("Block", [items], None, 1))
+        block = gpulayout.Block(StructLayout("Block", [items], 5 * stride, 1))
         # Few and small: lavapipe is slow to compile atomics, and here every store has them.
         trials = [random_trial(rng, type_, most_leaves=6) for _ in range(PATHS_PER_SHADER)]
         bases = [1 + copy * (block.size | 1) for copy in range(len(trials))]
