@@ -1,12 +1,17 @@
 """What a flattened module declares, what is refused, and the command."""
 
+import math
 import random
+import re
 from array import array
 
 import pytest
 
 from gpulayout import GpuLayoutError, parse
 from gpulayout.api.flattening import flatten
+from gpulayout.binary.spirv import SpirvCode
+from gpulayout.binary.spirv_codes import Op
+from gpulayout.binary.spirv_words import split_code
 from tests.flatten.judges import compiled, disassembled, valid_flat
 from tests.support.cli import gpulayout
 from tests.support.tools import assemble
@@ -60,6 +65,66 @@ def test_non_uniform_is_on_the_new_chain():
     listing = disassembled(valid_flat(module))
     (chain,) = [line.split()[0] for line in listing.splitlines() if "OpAccessChain" in line]
     assert f"OpDecorate {chain} NonUniform" in listing
+
+
+def test_raw_bits_are_not_left_at_relaxed_precision():
+    module = compiled("""#version 310 es
+        layout(binding = 0) buffer Data { mediump float a, b; };
+        void main() { a = b * b; }""")
+    lines = [line.split() for line in disassembled(valid_flat(module)).splitlines()]
+    relaxed = {line[1] for line in lines if line[::2] == ["OpDecorate", "RelaxedPrecision"]}
+    assert [line[2] for line in lines if line[0] in relaxed] == ["OpFMul"]
+
+
+def test_a_half_keeps_its_rounding_mode():
+    text = disassembled(
+        compiled("""layout(binding = 0) buffer Data { float x; float16_t a, b; };
+            void main() { b += b; a = float16_t(x); }""")
+    )
+    (half,) = re.findall(r"(\S+) = OpFConvert", text)
+    text = text.replace("OpDecorate", f"OpDecorate {half} FPRoundingMode RTZ\nOpDecorate", 1)
+    assert "FPRoundingMode RTZ" in disassembled(valid_flat(assemble(text, "spv1.3")))
+
+
+def with_cooperative_copy(element, index, stride):
+    """Older assemblers lack the KHR instructions, which differ from NV's in two operands' order."""
+    text = disassembled(
+        compiled(f"""#extension GL_NV_cooperative_matrix : require
+            #extension GL_KHR_memory_scope_semantics : require
+            layout(binding = 0) buffer Data {{ vec4 pad; {element} data[]; }};
+            void main() {{
+                fcoopmatNV<16, gl_ScopeSubgroup, 8, 8> m;
+                coopMatLoadNV(m, data, {index}, {stride}, false);
+            }}""")
+    )
+    words = array("I", assemble(text, "spv1.3"))
+    at = words.index(7 << 16 | 5359)
+    words[at], words[at + 4], words[at + 5] = 7 << 16 | 4457, words[at + 5], words[at + 4]
+    return words.tobytes()
+
+
+@pytest.mark.parametrize(("index", "stride"), [(1, 8), (2, 9)])
+def test_a_cooperative_matrix_that_is_not_on_words_is_refused(index, stride):
+    with pytest.raises(GpuLayoutError, match="Data: OpCooperativeMatrixLoadKHR"):
+        flatten(with_cooperative_copy("float16_t", index, stride))
+
+
+@pytest.mark.parametrize(("element", "word", "stride"), [("float16_t", 7, 4), ("uvec4", 28, 32)])
+def test_a_cooperative_matrix_counts_in_words(element, word, stride):
+    code = split_code(SpirvCode(flatten(with_cooperative_copy(element, 6, 8)), "flat"))
+    made = {each[2]: each for each in code if each[0] in (Op.Constant, Op.IMul, Op.AccessChain)}
+
+    def value(id_):
+        opcode, _, _, *operands = made[id_]
+        return operands[0] if opcode == Op.Constant else math.prod(map(value, operands))
+
+    (load,) = [each for each in code if each[0] == Op.CooperativeMatrixLoadKHR]
+    assert (value(made[load[3]][-1]), value(load[5])) == (word, stride)
+
+
+def test_a_constant_that_the_module_lacks_is_refused():
+    with pytest.raises(GpuLayoutError, match="no specialization constant COUNT"):
+        flatten(compiled(SIMPLE), spec={"COUNT": 3})
 
 
 def test_the_vulkan_memory_model_keeps_its_operands():

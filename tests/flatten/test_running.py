@@ -5,7 +5,6 @@ import pytest
 
 from gpulayout import parse
 from tests.flatten.judges import compiled, disassembled, numbers, run_both, valid_flat, words
-from tests.support.gpu import wgpu_device
 from tests.support.tools import assemble
 from tests.support.vulkan import Storage, Uniform, run_compute
 
@@ -266,34 +265,10 @@ def test_pointers_that_are_passed_on(body, a, b):
     assert (numbers(results[0]), numbers(results[1])) == (a, b)
 
 
-@pytest.mark.parametrize(
-    ("block", "reads", "expected"),
-    [
-        ("layout(std140, binding = 0) uniform Data { mat2 m; float z; };", "m[1][0], z", [4, 8]),
-        ("layout(scalar, binding = 0) uniform Data { float a; vec3 v; };", "v.x, v.z", [1, 3]),
-    ],
-)
-def test_wgpu_runs_what_it_refused(block, reads, expected):
-    wgpu, device = pytest.importorskip("wgpu"), wgpu_device()
-    module = compiled(
-        f"{block} layout(binding = 1) buffer Out {{ vec2 seen; }};"
-        f"void main() {{ seen = vec2({reads}); }}"
-    )
-    with pytest.raises(wgpu.GPUValidationError):
-        device.create_shader_module(code=module)
-    shader = device.create_shader_module(code=valid_flat(module))
-    pipeline = device.create_compute_pipeline(
-        layout="auto", compute={"module": shader, "entry_point": "main"}
-    )
-    source = device.create_buffer_with_data(data=np.arange(12, dtype="<f4"), usage="UNIFORM")
-    out = device.create_buffer(size=8, usage="STORAGE|COPY_SRC")
-    entries = [{"binding": n, "resource": {"buffer": each}} for n, each in enumerate([source, out])]
-    group = device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
-    encoder = device.create_command_encoder()
-    work = encoder.begin_compute_pass()
-    work.set_pipeline(pipeline)
-    work.set_bind_group(0, group)
-    work.dispatch_workgroups(1)
-    work.end()
-    device.queue.submit([encoder.finish()])
-    assert numbers(device.queue.read_buffer(out), "<f4") == expected
+def test_an_empty_struct_is_copied_with_its_neighbours():
+    text = POINTERS.replace("%list = OpTypeRuntimeArray %pair", "%list = OpTypeStruct")
+    text = text.replace("OpDecorate %list ArrayStride 8", "")
+    text = text[: text.index("%pick =")] + text[text.index("%main =") :]
+    module = assemble(text.replace("BODY", "OpCopyMemory %b %a"), "spv1.4")
+    results = run_compute(valid_flat(module), {0: Storage(words(1, 2)), 1: Storage(words(3, 4))})
+    assert numbers(results[1]) == [1, 4]

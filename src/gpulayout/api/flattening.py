@@ -49,7 +49,21 @@ def flatten_source(source: Source, spec: Mapping[int | str, int | float | bool])
     return flatten_module(source.data, source.name, spec)
 
 
-def notes_on_kept_blocks(flattened: bytes, name: str) -> list[Finding]:
+def caveats(flattened: bytes, name: str) -> list[Finding]:
+    return [*_warnings_on_atomics(flattened, name), *_notes_on_kept_blocks(flattened, name)]
+
+
+def _warnings_on_atomics(flattened: bytes, name: str) -> list[Finding]:
+    from gpulayout.lowering.flatten import compares_against_type
+
+    if not compares_against_type(flattened, name):
+        return []
+    message = "wgpu compares as unsigned where a signed atomic minimum or maximum is on uint words"
+    hint = "for wgpu, keep signed and unsigned minimums and maximums in separate buffers"
+    return [Finding("warning", "not-portable", message, Position(name), hint=hint)]
+
+
+def _notes_on_kept_blocks(flattened: bytes, name: str) -> list[Finding]:
     """One for each block of a kind that is not flattened, if it still needs a layout feature."""
     module = parse(flattened, "spirv", name=name).module
     kept = {each.name: each.kind for each in module.blocks if each.kind in _KEPT_KINDS}

@@ -21,11 +21,11 @@ def flatten(file: str, spec: tuple[str, ...], output: str) -> None:
 
     The bindings and the bytes stay the same, and the blocks need no layout feature.
     """
-    from gpulayout.api.flattening import flatten_source, notes_on_kept_blocks
+    from gpulayout.api.flattening import caveats, flatten_source
 
     source = open_source(file)
     data = flatten_source(source, dict(map(_spec_value, spec)))
-    notes = notes_on_kept_blocks(data, source.name)
+    notes = caveats(data, source.name)
     with open_output(output) as out:
         out.write(data)
     print_findings(notes)

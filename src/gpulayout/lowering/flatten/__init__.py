@@ -38,6 +38,14 @@ def flatten_module(data: bytes, name: str, spec: Mapping[int | str, Number]) -> 
         raise ReadError(message, Position(name), hint=hint, code="malformed-spirv") from error
 
 
+def compares_against_type(data: bytes, name: str) -> bool:
+    """Whether a signed atomic minimum or maximum works on an unsigned type."""
+    code = SpirvCode(data, name)
+    unsigned = {code.words[at + 1] for at in code.find(Op.TypeInt) if code.operands(at)[-1] == 0}
+    atomics = [*code.find(Op.AtomicSMin), *code.find(Op.AtomicSMax)]
+    return any(not unsigned.isdisjoint(code.operands(at)[:1]) for at in atomics)
+
+
 def _flatten(index: ModuleIndex) -> bytes:
     code, shapes, travel = index.code, Shapes(index), Travel()
     blocks = find_blocks(index, shapes)

@@ -66,11 +66,11 @@ def about(error: GpuLayoutError, name: str, index: ModuleIndex, at: int) -> GpuL
     return type(error)(message, index.code.position(at), hint=error.hint, code=error.code)
 
 
-def declare(draft: Draft, block: Block) -> int:
+def declare(draft: Draft, block: Block, word: int) -> int:
     """Declares the variable again under its old id, so its bindings stay. Returns its struct."""
     index, old = draft.index, block.shape.type
     stride = 16 if block.is_uniform else 4
-    element = draft.type(Op.TypeVector, draft.uint, 4) if block.is_uniform else draft.uint
+    element = draft.type(Op.TypeVector, word, 4) if block.is_uniform else word
     is_sized = block.is_uniform or block.storage_class == StorageClass.PushConstant
     if is_sized and all(part.kind != "array" or part.length for part in block.shape.parts):
         length = _Extents(draft).length(block, stride)

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from gpulayout.binary.spirv import SpirvCode
 from gpulayout.binary.spirv_codes import Decoration, Op
 from gpulayout.binary.spirv_words import join_code, split_code
+from gpulayout.errors import UsageError
 from gpulayout.readers.spirv.constants import Constants, Number
 from gpulayout.readers.spirv.index import ModuleIndex
 
@@ -15,13 +16,13 @@ _FORMATS = {"f16": "<e2x", "f32": "<f", "f64": "<d", "i64": "<q", "u64": "<Q"}
 
 
 def freeze(index: ModuleIndex, spec: Mapping[int | str, Number]) -> ModuleIndex:
-    given = {
-        each.id: each
-        for each in Constants(index, spec).spec_constants()
-        if each.id is not None and (each.id in spec or each.name in spec)
-    }
-    if not given:
-        return index
+    constants = [each for each in Constants(index, spec).spec_constants() if each.id is not None]
+    for key in spec:
+        if not any(key in (each.id, each.name) for each in constants):
+            known = ", ".join(each.name or str(each.id) for each in constants) or "none"
+            message = f"there is no specialization constant {key}"
+            raise UsageError(message, hint=f"the module has {known}")
+    given = {each.id: each for each in constants if each.id in spec or each.name in spec}
     kept = []
     for each in split_code(index.code):
         if each[0] == Op.Decorate and each[2] == Decoration.SpecId and each[3] in given:

@@ -23,9 +23,14 @@ class Travel:
     blocks: dict[tuple[int, ...], set[Block]] = field(default_factory=dict)
     shapes: dict[tuple[int, ...], Shape] = field(default_factory=dict)
     ambiguous: set[tuple[int, ...]] = field(default_factory=set)
+    # The blocks that an atomic minimum or maximum compares in, by its signedness.
+    signed: set[Block] = field(default_factory=set)
+    unsigned: set[Block] = field(default_factory=set)
 
     def size(self) -> int:
-        return len(self.ids) + len(self.ambiguous) + sum(map(len, self.blocks.values()))
+        mixed = self.signed & self.unsigned
+        facts = len(self.ids) + len(self.ambiguous) + len(self.signed) + len(mixed)
+        return facts + sum(map(len, self.blocks.values()))
 
 
 class Handles:

@@ -31,6 +31,8 @@ _CARRIERS = (
     Op.Variable, Op.CompositeConstruct, Op.CompositeExtract, Op.CompositeInsert,
 )  # fmt: skip
 _ATOMICS = (Op.AtomicLoad, Op.AtomicStore, *range(Op.AtomicExchange, Op.AtomicXor + 1))
+# Where each has its pointer and its stride.
+_COOPERATIVE = {Op.CooperativeMatrixLoadKHR: (3, 5), Op.CooperativeMatrixStoreKHR: (1, 4)}
 # GLSL.std.450's Modf and Frexp, and their twins that return a struct.
 _STRUCT_FORMS = {35: 36, 51: 52}
 _DEBUG_SETS = ("NonSemantic.Shader.DebugInfo", "OpenCL.DebugInfo", "DebugInfo")
@@ -44,7 +46,8 @@ class Rewriter:
         self._draft, self._shapes, self._travel = draft, shapes, travel
         self._variables = {block.variable for block in blocks}
         self._remove_variables(blocks)
-        self.words = Words(draft, blocks)
+        # wgpu takes the signedness of an atomic from its type, and not from its opcode.
+        self.words = Words(draft, blocks, travel.signed - travel.unsigned)
         self._values = Values(draft, self.words)
         self.handles = Handles(draft, self.words, shapes, travel)
         self.pointers = {id_ for id_, held in draft.type_of.items() if held in self.handles.types}
@@ -59,6 +62,7 @@ class Rewriter:
             **dict.fromkeys(_CARRIERS, self._carry),
             **dict.fromkeys(_ATOMICS, self._atomic),
             **dict.fromkeys((Op.PtrEqual, Op.PtrNotEqual), self._compare),
+            **dict.fromkeys(_COOPERATIVE, self._cooperative),
             Op.CopyObject: self._copy_pointer,
             Op.Load: self._load,
             Op.Store: self._store,
@@ -237,11 +241,34 @@ class Rewriter:
         shape = place.shape
         if shape.size != 4:
             raise refusal(f"{opcode_name(opcode)} on anything but 32 bits cannot be rewritten")
+        if opcode in (Op.AtomicSMin, Op.AtomicSMax):
+            self._travel.signed.update(place.blocks)
+        elif opcode in (Op.AtomicUMin, Op.AtomicUMax):
+            self._travel.unsigned.update(place.blocks)
         count = 3 if opcode in (Op.AtomicCompareExchange, Op.AtomicCompareExchangeWeak) else 2
         values = [scalars.to_bits(shape, each)[0] for each in operands[count:]]
         word = self.words.apply(place, Operation(opcode, tuple(operands[:count])), *values)
         if result:
             draft.define(result, shape.type, scalars.from_bits(shape, [word]))
+
+    def _cooperative(self, instruction: Instruction) -> None:
+        """The pointer may be to any type, in whose elements the stride counts."""
+        draft, (pointer_at, stride_at) = self._draft, _COOPERATIVE[instruction[0]]
+        place = self._target(instruction[pointer_at])
+        size = place.shape.size or place.shape.stride * (place.shape.length or 0)
+        is_word = len(place.blocks) == 1 and place.steps_by(4) and not place.offset % 4
+        if not is_word or size != place.step or len(instruction) <= stride_at:
+            _refuse(instruction)
+        copy, stride = list(instruction), instruction[stride_at]
+        if not size % 4:
+            words = draft.number(size // 4)
+            copy[stride_at] = draft.compute(Op.IMul, self.words.to_word(stride), words)
+        elif (number := self._literal(stride)) is not None and not number * size % 4:
+            copy[stride_at] = draft.number(number * size // 4)
+        else:
+            _refuse(instruction)
+        copy[pointer_at] = self.words.pointer(place)
+        draft.body.append(copy)
 
     def _array_length(self, instruction: Instruction) -> None:
         draft = self._draft

@@ -74,12 +74,7 @@ class Scalars:
     def _lane(self, lane: Shape, bits: Sequence[int]) -> int:
         draft = self._draft
         if lane.size == 8:
-            pair = draft.emit(Op.CompositeConstruct, self._vector(draft.uint, 2), *bits)
-            if lane.kind == "pointer" and (address := self._address_type()):
-                return draft.emit(
-                    Op.ConvertUToPtr, lane.type, draft.emit(Op.Bitcast, address, pair)
-                )
-            return draft.emit(Op.Bitcast, lane.type, pair)
+            return self._joined(lane, bits)
         if lane.size == 4:
             is_word = lane.type == draft.uint
             return bits[0] if is_word else draft.emit(Op.Bitcast, lane.type, bits[0])
@@ -91,10 +86,7 @@ class Scalars:
     def _lane_bits(self, lane: Shape, value: int) -> list[int]:
         draft = self._draft
         if lane.size == 8:
-            if lane.kind == "pointer" and (address := self._address_type()):
-                value = draft.emit(Op.ConvertPtrToU, address, value)
-            pair = draft.emit(Op.Bitcast, self._vector(draft.uint, 2), value)
-            return [draft.compute(Op.CompositeExtract, pair, half) for half in (0, 1)]
+            return self._halved(lane, value)
         if lane.size == 4:
             return [value if lane.type == draft.uint else draft.compute(Op.Bitcast, value)]
         if lane.kind == "int":
@@ -106,12 +98,40 @@ class Scalars:
     def masked(self, lane: Shape, word: int) -> int:
         return self._draft.compute(Op.BitwiseAnd, word, self._draft.number(256**lane.size - 1))
 
-    def _address_type(self) -> int:
-        """A 64-bit integer, or 0 where a pointer must be cast from two words."""
+    def _joined(self, lane: Shape, bits: Sequence[int]) -> int:
+        """Shifts are preferred: wgpu takes a pair of words that is cast to 64 bits for a pair."""
+        draft = self._draft
+        if long := self._long_type(lane):
+            low, high = (draft.emit(Op.UConvert, long, word) for word in bits)
+            high = draft.emit(Op.ShiftLeftLogical, long, high, draft.number(32))
+            value = draft.emit(Op.BitwiseOr, long, low, high)
+            cast = Op.ConvertUToPtr if lane.kind == "pointer" else Op.Bitcast
+            return value if lane.type == long else draft.emit(cast, lane.type, value)
+        pair = draft.emit(Op.CompositeConstruct, self._vector(draft.uint, 2), *bits)
+        value = draft.emit(Op.Bitcast, lane.type, pair)
+        if lane.kind == "pointer":
+            return value
+        # This changes nothing, but makes wgpu refuse what it would compute wrongly.
+        twice = draft.emit(Op.CompositeConstruct, self._vector(lane.type, 2), value, value)
+        return draft.emit(Op.CompositeExtract, lane.type, twice, 0)
+
+    def _halved(self, lane: Shape, value: int) -> list[int]:
+        draft = self._draft
+        if long := self._long_type(lane):
+            if lane.type != long:
+                cast = Op.ConvertPtrToU if lane.kind == "pointer" else Op.Bitcast
+                value = draft.emit(cast, long, value)
+            high = draft.emit(Op.ShiftRightLogical, long, value, draft.number(32))
+            return [draft.compute(Op.UConvert, half) for half in (value, high)]
+        pair = draft.emit(Op.Bitcast, self._vector(draft.uint, 2), value)
+        return [draft.compute(Op.CompositeExtract, pair, half) for half in (0, 1)]
+
+    def _long_type(self, lane: Shape) -> int:
+        """A 64-bit integer, or 0 where a lane must be cast to and from two words."""
         draft = self._draft
         if "Int64" in draft.capabilities:
             return draft.type(Op.TypeInt, 64, 0)
-        if draft.version < (1, 5):
+        if lane.kind == "pointer" and draft.version < (1, 5):
             draft.extension("SPV_KHR_physical_storage_buffer")
         return 0
 

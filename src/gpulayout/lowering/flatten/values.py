@@ -33,6 +33,9 @@ class Values:
         draft, shape = self._draft, place.shape
         if _needs_loop(shape):
             return self._load_in_loop(place, memory)
+        if shape.kind == "struct" and not shape.parts:
+            # Mesa refuses an OpCompositeConstruct of nothing.
+            return draft.constant(Op.ConstantNull, shape.type)
         if shape.kind in ("matrix", "array", "struct"):
             parts = []
             for offset, part in shape.members():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import NamedTuple
 
 from gpulayout.binary.spirv_codes import Decoration, Op
@@ -51,9 +51,10 @@ class Operation(NamedTuple):
 
 
 class Words:
-    def __init__(self, draft: Draft, blocks: Sequence[Block]) -> None:
+    def __init__(self, draft: Draft, blocks: Sequence[Block], signed: Collection[Block]) -> None:
         self._draft = draft
-        self.structs = {block: declare(draft, block) for block in blocks}
+        self._types = {block: draft.type(Op.TypeInt, 32, int(block in signed)) for block in blocks}
+        self.structs = {block: declare(draft, block, self._types[block]) for block in blocks}
         self.read_by_stores: set[Block] = set()
 
     def address(self, place: Place, unit: int, start: int = 0) -> int:
@@ -94,16 +95,25 @@ class Words:
             pointer = block.variable
             if block.descriptor_arrays:
                 pointer = self._chain(place, self.structs[block])
-        elif block.is_uniform:
-            pointer = self._chain(place, draft.uint, draft.number(0), *self._row_and_lane(place))
+            return draft.emit(Op.ArrayLength, draft.uint, pointer, 0)
+        word = self._types[block]
+        if word != draft.uint:
+            values = tuple(draft.emit(Op.Bitcast, word, each) for each in values)
+        operands = [self.pointer(place), *operation.before, *values, *operation.after]
+        if not operation.has_result:
+            draft.body.append([operation.opcode, *operands])
+            return 0
+        result = draft.emit(operation.opcode, word, *operands)
+        return result if word == draft.uint else draft.emit(Op.Bitcast, draft.uint, result)
+
+    def pointer(self, place: Place) -> int:
+        """To the word that holds a place, which lies in one block."""
+        (block,) = place.blocks
+        if block.is_uniform:
+            indices: Sequence[int] = self._row_and_lane(place)
         else:
-            word = self.address(place, 4, block.start)
-            pointer = self._chain(place, draft.uint, draft.number(0), word)
-        operands = [pointer, *operation.before, *values, *operation.after]
-        if operation.has_result:
-            return draft.emit(operation.opcode, draft.uint, *operands)
-        draft.body.append([operation.opcode, *operands])
-        return 0
+            indices = [self.address(place, 4, block.start)]
+        return self._chain(place, self._types[block], self._draft.number(0), *indices)
 
     def replace_bits(self, place: Place, mask: int, bits: int, memory: Sequence[int]) -> None:
         """Two atomics, so that what others write to the rest of the word is kept."""
@@ -124,7 +134,7 @@ class Words:
         if any(block.is_uniform for block in place.blocks):
             raise refusal("OpArrayLength on a uniform block cannot be rewritten")
         offset, stride = place.shape.offsets[member], place.shape.parts[member].stride
-        total = self.apply(place, Operation(Op.ArrayLength, (0,)))
+        total = self.apply(place, Operation(Op.ArrayLength))
         if stride % 4:
             total = draft.compute(Op.IMul, total, draft.number(4))
         elif offset % 4:
