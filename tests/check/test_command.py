@@ -59,6 +59,7 @@ struct Base { glm::mat4 view; };
 struct Frame : Base { glm::vec3 eye; float time; glm::vec4 sun; std::array<glm::vec4, 2> tints;
   glm::mat3x4 basis; glm::ivec2 size; Mode mode; };""",
     "aligned.hpp": """#define GLM_FORCE_INTRINSICS
+#define GLM_FORCE_SWIZZLE
 #define GLM_FORCE_ALIGNED_GENTYPES
 #include <glm/glm.hpp>
 #include <glm/gtc/type_aligned.hpp>

@@ -147,10 +147,9 @@ def _without_dead_lane(struct: StructLayout) -> list[Field] | None:
     if struct.name == "Vec3A" and len(fields) == 1 and fields[0].layout.end == 16:
         return [replace(fields[0], layout=VectorLayout("f32", 3, 16, 16))]
     if struct.union and any(field.name == "data" for field in fields):
-        rest = [field for field in fields if field.name != "data"]
-        lanes = [[lane.name for lane in getattr(field.layout, "members", ())] for field in rest]
-        if ["x", "y", "z"] in lanes and all(len(names) == 3 for names in lanes):
-            return rest
+        lanes = [[lane.name for lane in getattr(field.layout, "members", ())] for field in fields]
+        if ["x", "y", "z"] in lanes and max(map(len, lanes)) == 3:
+            return [field for field, names in zip(fields, lanes, strict=True) if len(names) == 3]
     return None
 
 
