@@ -168,9 +168,9 @@ def test_any_text_becomes_a_legal_and_distinct_name(language):
     assert text.index(" a_b_2") < text.index(" a_b" + (":" if language == "wgsl" else ";"))
 
 
-@pytest.mark.parametrize("language", ["glsl", "wgsl"])
+@pytest.mark.parametrize("language", WRITERS)
 def test_no_name_hides_a_word_of_a_declaration(language):
-    words = ["binding", "std430", "storage", "read_write", "pervertexNV"]
+    words = ["binding", "std430", "storage", "read_write", "pervertexNV", "each"]
     type_ = Struct("Storage", {word: Struct(word, {"offset": FLOAT}) for word in words})
     assert " offset" in accepted(from_type(type_, "std430", language), language)
 

@@ -50,6 +50,7 @@ _STRUCTURED = _packing("d3d-structured", "a Direct3D structured buffer")
 class _HlslFile(ShaderFile):
     language = "hlsl"
     names = HLSL_NAMES
+    not_types = frozenset({"each", "expand"})  # Slang crashes on a struct of either name
 
     def header(self) -> str:
         is_narrow = self.scalars & {"f16", "i16", "u16"}
