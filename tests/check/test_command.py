@@ -59,7 +59,6 @@ struct Base { glm::mat4 view; };
 struct Frame : Base { glm::vec3 eye; float time; glm::vec4 sun; std::array<glm::vec4, 2> tints;
   glm::mat3x4 basis; glm::ivec2 size; Mode mode; };""",
     "aligned.hpp": """#define GLM_FORCE_INTRINSICS
-#define GLM_FORCE_SWIZZLE
 #define GLM_FORCE_ALIGNED_GENTYPES
 #include <glm/glm.hpp>
 #include <glm/gtc/type_aligned.hpp>
@@ -119,7 +118,8 @@ def test_a_packed_glm_matrix_is_caught_at_the_users_own_line(write):
 def test_an_aligned_vec3_has_no_fourth_lane(write, name, member, changed):
     need_for(name)
     shader = write("scene.frag", SCENE.replace(member, changed))
-    first = findings(shader, write(name, LIBRARIES[name]), status=1)[0]
+    swizzles = ["-DGLM_FORCE_SWIZZLE"] * (member == "vec3 sun")  # slow to compile, so only once
+    first = findings(shader, write(name, LIBRARIES[name]), *swizzles, status=1)[0]
     assert (first["code"], first["path"]) == ("type-mismatch", member.split()[1])
 
 
