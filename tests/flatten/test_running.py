@@ -110,14 +110,18 @@ def test_descriptor_arrays_are_kept():
 
 
 @pytest.mark.parametrize("env", ["vulkan1.0", "vulkan1.2"])
-def test_a_long_array_is_copied_in_a_loop(env):
+@pytest.mark.parametrize("loops", [False, True])
+def test_a_long_array_is_copied_by_a_function(env, loops, monkeypatch):
+    if loops:
+        # lavapipe takes minutes to compile an array that is past the real threshold.
+        monkeypatch.setattr("gpulayout.lowering.flatten.values.UNROLLED_SCALARS", 256)
     module = compiled(
         """struct S { uvec3 v; uint w[2]; };
         layout(scalar, binding = 0) buffer Data { uint pad; S a[100]; S b[100]; };
         void main() { b = a; }""",
         env=env,
     )
-    assert env == "vulkan1.0" or len(valid_flat(module)) < 5000
+    assert env == "vulkan1.0" or not loops or len(valid_flat(module)) < 5000
     results = run_both(module, {0: Storage(words(*range(1001)))})
     assert numbers(results[0]) == [*range(501), *range(1, 501)]
 

@@ -12,8 +12,10 @@ from gpulayout.lowering.flatten.scalars import Scalars
 from gpulayout.lowering.flatten.shapes import Shape, refusal
 from gpulayout.lowering.flatten.words import Operation, Place, Words
 
-# An array with more scalars is copied in a loop.
-UNROLLED_SCALARS = 256
+# An array with more scalars is copied by a function, so that the code is there only once.
+INLINED_SCALARS = 256
+# With more than these the function loops, over a local array that drivers are slow to compile.
+UNROLLED_SCALARS = 8192
 
 Memory = tuple[int, ...]
 """Memory operands, without Aligned."""
@@ -36,12 +38,15 @@ class Values:
         if shape.kind == "struct" and not shape.parts:
             # Mesa refuses an OpCompositeConstruct of nothing.
             return draft.constant(Op.ConstantNull, shape.type)
+        if _is_long(shape):
+
+            def build(inner: Place, _: list[int]) -> None:
+                value = self._load_parts(inner, memory)
+                draft.body.append([Op.ReturnValue, value])
+
+            return self._words.call(("load", memory), place, shape.type, (), build)
         if shape.kind in ("matrix", "array", "struct"):
-            parts = []
-            for offset, part in shape.members():
-                self.scalars.allow_composites(part)
-                parts.append(self.load(place.at(offset, part), memory))
-            return draft.emit(Op.CompositeConstruct, shape.type, *parts)
+            return self._load_parts(place, memory)
         loaded: dict[int, int] = {}
         bits = []
         for piece in _pieces(place):
@@ -62,11 +67,16 @@ class Values:
         draft, shape = self._draft, place.shape
         if _needs_loop(shape):
             self._store_in_loop(place, value, memory)
+        elif _is_long(shape):
+
+            def build(inner: Place, parameters: list[int]) -> None:
+                self._store_parts(inner, parameters[0], memory)
+                draft.body.append([Op.Return])
+
+            void = draft.type(Op.TypeVoid)
+            self._words.call(("store", memory), place, void, [(shape.type, value)], build)
         elif shape.kind in ("matrix", "array", "struct"):
-            for number, (offset, part) in enumerate(shape.members()):
-                self.scalars.allow_composites(part)
-                member = draft.emit(Op.CompositeExtract, part.type, value, number)
-                self.store(place.at(offset, part), member, memory)
+            self._store_parts(place, value, memory)
         else:
             pieces = _pieces(place)
             if value in self._halves:
@@ -79,6 +89,19 @@ class Values:
                 by_word[key].append((piece, word))
             for group in by_word.values():
                 self._store_word(group, memory)
+
+    def _load_parts(self, place: Place, memory: Memory) -> int:
+        parts = []
+        for offset, part in place.shape.members():
+            self.scalars.allow_composites(part)
+            parts.append(self.load(place.at(offset, part), memory))
+        return self._draft.emit(Op.CompositeConstruct, place.shape.type, *parts)
+
+    def _store_parts(self, place: Place, value: int, memory: Memory) -> None:
+        for number, (offset, part) in enumerate(place.shape.members()):
+            self.scalars.allow_composites(part)
+            member = self._draft.emit(Op.CompositeExtract, part.type, value, number)
+            self.store(place.at(offset, part), member, memory)
 
     def _store_word(self, group: list[tuple[Place, int]], memory: Memory) -> None:
         draft, words, first = self._draft, self._words, group[0][0]
@@ -182,6 +205,10 @@ class Values:
 
     def _copy(self, value: int, source: int, target: int) -> int:
         return value if source == target else self._draft.emit(Op.CopyLogical, target, value)
+
+
+def _is_long(shape: Shape) -> bool:
+    return shape.kind == "array" and shape.scalars > INLINED_SCALARS
 
 
 def _needs_loop(shape: Shape) -> bool:
