@@ -55,3 +55,11 @@ MAX_ACCESSOR_PATHS = MAX_MEMBERS + 1
 
 # How far an accessor reaches, since a raw buffer's offsets have 32 bits.
 MAX_ACCESSOR_BYTES = 2**32
+
+# One WebAssembly function. Browsers have the same limits.
+MAX_WASM_LOCALS = 50_000
+MAX_WASM_PARAMETERS = 1_000
+
+# Values carried along the branches of one WebAssembly module, for each byte of its code.
+# Real modules stay under 30.
+MAX_FLOW_STEPS_PER_BYTE = 1_000

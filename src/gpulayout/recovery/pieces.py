@@ -1,0 +1,87 @@
+"""The parts that a region is found to have, before they get names. Offsets count from the parent."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias
+
+from gpulayout.model.types import SCALAR_BYTES
+from gpulayout.recovery.evidence import Certainty, Region, Sighting
+
+
+class Spot(NamedTuple):
+    """An access, by its `strides` from the outside in. With none left, it can be a member."""
+
+    offset: int
+    scalar: str
+    lanes: int = 1
+    strides: tuple[int, ...] = ()
+    certainty: Certainty = Certainty.TYPED
+    readers: frozenset[str] = frozenset()
+    writers: frozenset[str] = frozenset()
+    target: Region | None = None
+    atomic: bool = False
+
+    @property
+    def size(self) -> int:
+        return SCALAR_BYTES[self.scalar] * self.lanes
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.size
+
+    def each_lane(self) -> list[Spot]:
+        width = SCALAR_BYTES[self.scalar]
+        return [self._replace(offset=at, lanes=1) for at in range(self.offset, self.end, width)]
+
+    def witnessed(self, others: Iterable[Spot]) -> Spot:
+        """With the functions of other accesses to the same bytes."""
+        readers, writers = set(self.readers), set(self.writers)
+        for other in others:
+            readers |= other.readers
+            writers |= other.writers
+        return self._replace(readers=frozenset(readers), writers=frozenset(writers))
+
+
+class Run(NamedTuple):
+    """An array. Nothing bounds one with no `length`."""
+
+    offset: int
+    stride: int
+    length: int | None
+    members: list[Piece]
+
+    @property
+    def end(self) -> int:
+        return self.offset + ((self.length or 1) - 1) * self.stride + end_of(self.members)
+
+
+class Overlap(NamedTuple):
+    """A union: each layer is one way in which the bytes are used."""
+
+    offset: int
+    layers: list[list[Piece]]
+
+    @property
+    def end(self) -> int:
+        return self.offset + max(map(end_of, self.layers))
+
+
+Piece: TypeAlias = Spot | Run | Overlap
+
+
+def end_of(pieces: list[Piece]) -> int:
+    """For pieces that are in order and apart."""
+    return pieces[-1].end if pieces else 0
+
+
+def moved(pieces: Iterable[Piece], distance: int) -> list[Piece]:
+    return [piece._replace(offset=piece.offset + distance) for piece in pieces]
+
+
+def spot_of(sighting: Sighting) -> Spot:
+    access = sighting.access
+    strides = sorted({abs(term.stride) for term in access.terms} - {0}, reverse=True)
+    return Spot(
+        access.offset, access.scalar, access.lanes, tuple(strides), *sighting[1:], access.atomic
+    )
