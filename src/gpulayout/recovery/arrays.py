@@ -13,7 +13,6 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from gpulayout.model.types import nested_depth
-from gpulayout.recovery.evidence import Certainty
 from gpulayout.recovery.members import apart, members_of
 from gpulayout.recovery.pieces import Piece, Run, Spot, end_of, moved
 
@@ -76,9 +75,7 @@ def _window(ordered: list[Spot], taken: set[int], start: int, stride: int) -> _W
             # Hardly any array has one element, but many have two.
             if indexed and element <= indexed_reach:
                 indexed_reach = element + 1
-            elif spot.certainty != Certainty.MOVED and not (repeats and element == 1):
-                break
-            elif spot.strides and not (spot.strides[0] < stride and repeats):
+            elif not (repeats and element == 1) and (spot.certainty or spot.strides):
                 break
             least = element + 1
         taken.add(index)

@@ -145,7 +145,7 @@ class _Builder:
         width = SCALAR_BYTES[spot.scalar]
         if spot.lanes > 1:
             return VectorLayout(spot.scalar, spot.lanes, spot.size, width)
-        if spot.target in self._names:
+        if spot.target and spot.target in self._names:
             return PointerLayout(self._names[spot.target], width, width)
         if spot.certainty == Certainty.MOVED and width == 8:
             # As likely two members as one.

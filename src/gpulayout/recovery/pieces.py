@@ -1,4 +1,4 @@
-"""The parts that a region is found to have, before they get names. Offsets count from the parent."""
+"""The parts found in a region, before they get names. Offsets count from the parent."""
 
 from __future__ import annotations
 
