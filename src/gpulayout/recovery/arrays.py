@@ -33,8 +33,8 @@ def arrange(spots: list[Spot], bound: int | None = None, depth: int = 0) -> list
     windows, rest = _windows(spots)
     pieces: list[Piece] = list(members_of(rest))
     for window in windows:
-        inner = arrange(window.spots, window.stride, nested_depth(depth))
-        pieces.append(Run(window.offset, window.stride, window.least, inner))
+        if inner := arrange(window.spots, window.stride, nested_depth(depth)):
+            pieces.append(Run(window.offset, window.stride, window.least, inner))
     return list(_grown(apart(pieces), bound))
 
 
