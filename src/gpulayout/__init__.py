@@ -10,6 +10,7 @@ from gpulayout.api.lowering import lower
 from gpulayout.api.parts import Part
 from gpulayout.api.probing import probe
 from gpulayout.api.programs import from_program
+from gpulayout.api.recovering import RecoveredBlock, Recovery, recover
 from gpulayout.api.shaders import Shader
 from gpulayout.api.validation import Report, validate
 from gpulayout.errors import (
@@ -57,6 +58,8 @@ __all__ = [
     "Pointer",
     "Portability",
     "ReadError",
+    "RecoveredBlock",
+    "Recovery",
     "Reordering",
     "Report",
     "Scalar",
@@ -77,6 +80,7 @@ __all__ = [
     "parse",
     "portability",
     "probe",
+    "recover",
     "reorder",
     "transforms",
     "validate",

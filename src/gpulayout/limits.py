@@ -63,3 +63,7 @@ MAX_WASM_PARAMETERS = 1_000
 # Values carried along the branches of one WebAssembly module, for each byte of its code.
 # Real modules stay under 30.
 MAX_FLOW_STEPS_PER_BYTE = 1_000
+
+# The accesses in one list or JSON Lines file, and how far one may reach from its base.
+MAX_TRACE_ACCESSES = 1_000_000
+MAX_TRACE_OFFSET = 2**48

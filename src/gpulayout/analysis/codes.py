@@ -1,7 +1,7 @@
 """Every code that a finding or an error can have."""
 
 _CODES = """
-ambiguous-name array-in-immediate array-stride-too-small bad-address-space bad-attribute
+ambiguous-name array-in-immediate array-stride-too-small bad-access bad-address-space bad-attribute
 bad-constant bad-data bad-document bad-forward-pointer bad-packoffset bad-path bad-qualifier
 bad-type bad-usage binding-kind-mismatch binding-layout-mismatch bitfield-mismatch
 bitfields-as-integer bool-in-buffer cannot-reorder compile-error conflicting-decorations
@@ -17,7 +17,7 @@ missing-member missing-offset missing-repr-c mixed-packoffset mixed-workgroup-va
 narrow-matrix needs-buffer-size nested-block no-context no-debug-info no-layout not-a-struct
 not-compiled not-constant not-found not-portable not-preprocessed not-spirv not-wasm
 nothing-to-check offset-in-padding offset-mismatch out-of-range overlap override-length
-override-needed push-constant-overlap push-constant-renamed push-constants-too-large
+override-needed partly-seen push-constant-overlap push-constant-renamed push-constants-too-large
 regrouped-members renamed-member row-major-matrix rules-needed runtime-array-left-out
 runtime-array-not-last scalar-extension scattered-bindings semantic-not-width several-push-constants
 short-dump sign-mismatch size-differs size-mismatch size-not-portable spare-lanes

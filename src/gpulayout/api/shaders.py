@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import TypeAlias
+from typing import Generic, TypeAlias, TypeVar
 
 from gpulayout.api.blocks import Block
 from gpulayout.errors import NotFoundError, Position, ReadError, name_hint
@@ -21,22 +21,23 @@ from gpulayout.model.modules import (
 from gpulayout.rules import Placer, RuleChoice, find_rules
 
 BlockKey: TypeAlias = str | int | tuple[int | None, int]
+B = TypeVar("B", bound=Block)
 
 # Languages where a struct's layout does not depend on the buffer that holds it.
 _ONLY_RULES = {"wgsl": "wgsl"}
 
 
-class Blocks:
+class Blocks(Generic[B]):
     """Blocks in declaration order. Find one by block or instance name, position or binding."""
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, blocks: Iterable[B]) -> None:
         self._module = module
-        self._blocks = [Block(info, module) for info in module.blocks]
+        self._blocks = list(blocks)
 
     def __len__(self) -> int:
         return len(self._blocks)
 
-    def __iter__(self) -> Iterator[Block]:
+    def __iter__(self) -> Iterator[B]:
         return iter(self._blocks)
 
     def __contains__(self, key: BlockKey | Block) -> bool:
@@ -45,7 +46,7 @@ class Blocks:
     def __repr__(self) -> str:
         return repr(self._blocks)
 
-    def __getitem__(self, key: BlockKey) -> Block:
+    def __getitem__(self, key: BlockKey) -> B:
         found = self._matching(key)
         where = Position(self._module.path)
         if len(found) > 1:
@@ -66,7 +67,7 @@ class Blocks:
         names = [name for block in self for name in (block.name, block.instance) if name]
         raise NotFoundError(f"there is no block {key!r}", where, hint=name_hint(str(key), names))
 
-    def _matching(self, key: BlockKey) -> list[Block]:
+    def _matching(self, key: BlockKey) -> list[B]:
         if isinstance(key, int):
             return [self._blocks[key]] if -len(self) <= key < len(self) else []
         if isinstance(key, tuple):
@@ -92,8 +93,8 @@ class Shader:
         return f"<Shader {self.path}: {', '.join(info.name for info in self.module.blocks)}>"
 
     @cached_property
-    def blocks(self) -> Blocks:
-        return Blocks(self.module)
+    def blocks(self) -> Blocks[Block]:
+        return Blocks(self.module, (Block(info, self.module) for info in self.module.blocks))
 
     @property
     def path(self) -> str:

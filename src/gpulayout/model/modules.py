@@ -31,6 +31,14 @@ def descriptor_count(dimensions: Dimensions) -> int | None:
     return math.prod(lengths) if len(lengths) == len(dimensions) else None
 
 
+class Guesses(NamedTuple):
+    """What is known of a recovered struct beyond its layout. The sets hold paths of leaves."""
+
+    stride: int | None = None  # without one, its size is only a lower bound
+    moved: frozenset[str] = frozenset()  # only copied or filled, so any members may lie there
+    sized: frozenset[str] = frozenset()  # the width is known, and the scalar is a default
+
+
 class BlockInfo(NamedTuple):
     """One buffer as declared. For a descriptor array, `layout` is that of one element."""
 
@@ -56,6 +64,8 @@ class BlockInfo(NamedTuple):
     packing: str | None = None
     # Where other rules have laid it out again: the block as its reader gave it.
     original: BlockInfo | None = None
+    # Set if it was recovered: its holes may then hold members that nothing was seen to use.
+    guesses: Guesses | None = None
 
 
 class Resource(NamedTuple):

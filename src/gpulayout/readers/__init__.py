@@ -8,7 +8,7 @@ from gpulayout.errors import GpuLayoutError, LimitError, Position, ReadError, Us
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
 from gpulayout.readers.collector import collector_paused
-from gpulayout.readers.magic import binary_format
+from gpulayout.readers.magic import WASM_MAGIC, binary_format
 from gpulayout.readers.source import ReadOptions, Source
 
 # Each language has a module or package of its name here, with `read(source, options)`.
@@ -34,7 +34,7 @@ _READER_NAMES = {"c++": "cpp", "elf": "dwarf"}
 _LANGUAGE_OF_SUFFIX = {
     suffix: language for language, suffixes in SUFFIXES.items() for suffix in suffixes.split()
 }
-_SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
+SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 
 
 def language_of_path(path: str) -> str | None:
@@ -45,10 +45,14 @@ def language_of_path(path: str) -> str | None:
 
 def detect_language(source: Source) -> str:
     """Text languages look alike and lay out differently, so text is never told by its content."""
-    if source.data.startswith(_SPIRV_MAGIC):
+    if source.data.startswith(SPIRV_MAGIC):
         return "spirv"
     if binary_format(source.data):
         return "elf"
+    if source.data.startswith(WASM_MAGIC) or source.name.lower().endswith(".jsonl"):
+        what = "WebAssembly" if source.data.startswith(WASM_MAGIC) else "a list of accesses"
+        hint = "gpulayout recover finds its structs, and its --json is an input to any command"
+        raise ReadError(f"{what} declares no layouts", Position(source.name), hint=hint)
     if language := language_of_path(source.name):
         return language
     if source.data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import get_args
 
 from gpulayout.errors import Position, UsageError
@@ -26,6 +27,7 @@ from gpulayout.model.modules import (
     BuiltIn,
     Dimensions,
     EntryPoint,
+    Guesses,
     Module,
     Resource,
     SpecConstant,
@@ -35,6 +37,7 @@ from gpulayout.readers.json_fields import Fields, parse_json
 from gpulayout.readers.source import ReadOptions, Source
 
 _KINDS = ("scalar", "vector", "matrix", "array", "struct", "union", "pointer", "opaque", "unknown")
+_DOUBTS = ("moved", "sized")
 
 
 def read(source: Source, options: ReadOptions) -> list[Module]:
@@ -56,12 +59,27 @@ def read(source: Source, options: ReadOptions) -> list[Module]:
 
 
 def _recovered(root: Fields, path: str) -> Module:
-    blocks = tuple(
-        BlockInfo(struct.need("name", str), "struct", _layout(struct.child("type")))
-        for struct in root.children("structs")
-    )
+    blocks = tuple(map(_recovered_struct, root.children("structs")))
     types = {block.name: block.layout for block in blocks} | _types(root)
     return Module(path, "json", blocks, types=types)
+
+
+def _recovered_struct(node: Fields) -> BlockInfo:
+    name, layout = node.need("name", str), _layout(node.child("type"))
+    leaves = list(_certainties(node.child("type"), ""))
+    moved, sized = (frozenset(at for at, each in leaves if each == word) for word in _DOUBTS)
+    guesses = Guesses(node.maybe_number("stride", least=1), moved, sized)
+    return BlockInfo(name, "struct", layout, guesses=guesses)
+
+
+def _certainties(struct: Fields, prefix: str) -> Iterator[tuple[str, str]]:
+    for member in struct.children("members"):
+        path, inner = prefix + member.need("name", str), member.child("type")
+        while inner.values["kind"] == "array":
+            path, inner = f"{path}[0]", inner.child("element")
+        yield path, member.choice("certainty", (*_DOUBTS, "typed"), "typed")
+        if inner.values["kind"] in ("struct", "union"):
+            yield from _certainties(inner, f"{path}.")
 
 
 def _file(file: Fields, path: str) -> Module:

@@ -1,5 +1,7 @@
 """Tells the formats of host binaries by their first bytes."""
 
+WASM_MAGIC = b"\0asm"
+
 _STARTS = {
     "ELF": (b"\x7fELF",),
     "archive": (b"!<arch>\n",),

@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 from gpulayout.model.accesses import Access
 
+# Among readers and writers, it stands for an access that names no function.
+ANY_FUNCTION = "?"
+
 
 class Certainty(IntEnum):
     """How much an access tells of what lies there. The greater wins where they disagree."""

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from gpulayout import limits
+from gpulayout.errors import GpuLayoutError, LimitError
 from gpulayout.model.layouts import (
     ArrayLayout,
     Field,
@@ -17,6 +18,8 @@ from gpulayout.model.layouts import (
     UnknownLayout,
     VectorLayout,
 )
+from gpulayout.model.modules import BlockInfo, Guesses
+from gpulayout.model.sizes import check_output_size
 from gpulayout.model.types import SCALAR_BYTES
 from gpulayout.recovery.arrays import arrange
 from gpulayout.recovery.evidence import Certainty, Region
@@ -42,6 +45,24 @@ class Inferred(NamedTuple):
     # By the path of each leaf, such as "c[0].a". A typed pointer's is under "".
     evidence: Mapping[str, Evidence]
 
+    @property
+    def info(self) -> BlockInfo:
+        moved, sized = (
+            frozenset(path for path, each in self.evidence.items() if each.certainty == certainty)
+            for certainty in (Certainty.MOVED, Certainty.SIZED)
+        )
+        return BlockInfo(
+            self.name, "struct", self.layout, guesses=Guesses(self.stride, moved, sized)
+        )
+
+
+class Shape(NamedTuple):
+    """What a rule makes of a region. With no pieces, it is neither a struct nor a typed pointer."""
+
+    pieces: list[Piece]
+    stride: int | None = None
+    is_lone: bool = False  # its one piece is what a typed pointer points to
+
 
 def member_name(index: int) -> str:
     """a, b, ... z, aa, ab, ..."""
@@ -49,35 +70,57 @@ def member_name(index: int) -> str:
     return (member_name(rest - 1) if rest else "") + chr(ord("a") + letter)
 
 
-def infer(regions: Iterable[Region]) -> list[Inferred]:
-    """In the order given. A region with no access that can be placed is left out."""
-    shapes = {region: shape for region in regions if (shape := _shape(region))[0]}
+def shape_of(region: Region) -> Shape:
+    spots = [spot_of(sighting) for sighting in region.sightings]
+    pieces = arrange([spot for spot in spots if 0 <= spot.offset < limits.MAX_TYPE_BYTES // 2])
+    stride = None
+    if len(pieces) == 1 and isinstance(run := pieces[0], Run) and run.end <= run.stride:
+        # One array from the start, where the first members of its element may be unseen.
+        pieces, stride = moved(run.members, run.offset), run.stride
+    if region.is_buffer:
+        return Shape([Run(0, stride, None, pieces)] if stride else pieces)
+    is_lone = len(pieces) == 1 and pieces[0].offset == 0 and isinstance(pieces[0], Spot)
+    return Shape(pieces, stride, is_lone and stride in (None, end_of(pieces)))
+
+
+def infer(
+    regions: Iterable[Region],
+    rule: Callable[[Region], Shape] = shape_of,
+    failed: Callable[[str, GpuLayoutError], None] | None = None,
+) -> list[Inferred]:
+    """In the order given. A region with no access that can be placed is left out.
+
+    So is one that is past a limit, if there is a `failed` to take its name and the error.
+    """
+    shapes: dict[Region, Shape | LimitError] = {}
+    for region in regions:
+        try:
+            if (shaped := rule(region)).pieces:
+                shapes[region] = shaped
+        except LimitError as error:
+            shapes[region] = error
     names = _names(shapes)
     found = []
-    for region, (pieces, stride) in shapes.items():
-        builder = _Builder(names)
-        if _is_lone(pieces) and not region.is_buffer and stride in (None, end_of(pieces)):
-            layout = builder.layout(pieces[0], names[region], "", None)
-        else:
-            layout = builder.struct(pieces, names[region], "", stride)
-        found.append(Inferred(names[region], layout, region, stride, builder.evidence))
+    for region, shape in shapes.items():
+        try:
+            found.append(_built(region, shape, names))
+        except LimitError as error:
+            if failed is None:
+                raise
+            failed(names[region], error)
     return found
 
 
-def _shape(region: Region) -> tuple[list[Piece], int | None]:
-    spots = [spot_of(sighting) for sighting in region.sightings]
-    pieces = arrange([spot for spot in spots if 0 <= spot.offset < limits.MAX_TYPE_BYTES // 2])
-    if len(pieces) == 1 and isinstance(run := pieces[0], Run) and run.end <= run.stride:
-        # One array from the start, where the first members of its element may be unseen.
-        members = moved(run.members, run.offset)
-        if region.is_buffer:
-            return [Run(0, run.stride, None, members)], None
-        return members, run.stride
-    return pieces, None
-
-
-def _is_lone(pieces: list[Piece]) -> bool:
-    return len(pieces) == 1 and pieces[0].offset == 0 and isinstance(pieces[0], Spot)
+def _built(region: Region, shape: Shape | LimitError, names: Mapping[Region, str]) -> Inferred:
+    if isinstance(shape, LimitError):
+        raise shape
+    builder, name = _Builder(names), names[region]
+    if shape.is_lone:
+        layout = builder.layout(shape.pieces[0], name, "", None)
+    else:
+        layout = builder.struct(shape.pieces, name, "", shape.stride)
+    check_output_size([layout])
+    return Inferred(name, layout, region, shape.stride, builder.evidence)
 
 
 def _names(regions: Iterable[Region]) -> dict[Region, str]:

@@ -15,9 +15,10 @@ from gpulayout.writers.text import aligned, finding_lines, printable, styled
 _HEADINGS = ("offset", "size", "align", "stride", "member", "type", "")
 
 
-class _Row(NamedTuple):
+class Row(NamedTuple):
     cells: tuple[str, ...]
     style: str | None = None
+    field: Field | None = None
 
 
 def module_table(module: Module) -> str:
@@ -44,15 +45,27 @@ def _no_blocks(module: Module) -> list[str]:
 
 
 def block_table(block: BlockInfo, language: str) -> list[str]:
+    head = [styled(printable(_title(block)), "bold"), f"  {printable(block_summary(block))}"]
+    return [*head, *row_lines(layout_rows(block, language))]
+
+
+def layout_rows(block: BlockInfo, language: str) -> list[Row]:
     layout = block.layout
     if isinstance(layout, StructLayout):
         members = _struct_rows(layout, 0, layout.size, 0, language)
     else:
         members = _member_rows(Field(block.name, 0, layout), 0, 0, language, [])
-    rows = [_Row(_HEADINGS, "dim"), *members]
+    rows = [Row(_HEADINGS, "dim"), *members]
+    return [_unseen(row) if block.guesses and not row.field else row for row in rows]
+
+
+def _unseen(row: Row) -> Row:
+    return row._replace(cells=tuple(cell.replace("(padding)", "(unseen)") for cell in row.cells))
+
+
+def row_lines(rows: list[Row]) -> list[str]:
     lines = aligned([row.cells for row in rows], right=range(4))
-    body = [f"  {styled(line, row.style)}" for line, row in zip(lines, rows, strict=True)]
-    return [styled(printable(_title(block)), "bold"), f"  {printable(_summary(block))}", *body]
+    return [f"  {styled(line, row.style)}" for line, row in zip(lines, rows, strict=True)]
 
 
 def _title(block: BlockInfo) -> str:
@@ -67,7 +80,7 @@ def _title(block: BlockInfo) -> str:
     return f"{name} ({', '.join(filter(None, facts))})" if any(facts) else name
 
 
-def _summary(block: BlockInfo) -> str:
+def block_summary(block: BlockInfo) -> str:
     layout = block.layout
     if not layout.complete:
         return "size unknown: the module leaves out an offset, a stride or a majorness"
@@ -75,12 +88,15 @@ def _summary(block: BlockInfo) -> str:
     if tail and isinstance(tail.layout, ArrayLayout):
         return f"{tail.offset} + {tail.layout.stride} * n bytes, aligned to {layout.align}"
     padding = max(layout.size - data_bytes(layout), 0)
+    if block.guesses:
+        size = f"stride {layout.size}" if block.guesses.stride else f"at least {layout.size} bytes"
+        return f"{size}, {padding} unseen" if padding else size
     return f"{layout.size} bytes, {padding} of them padding, aligned to {layout.align}"
 
 
 def _struct_rows(
     struct: StructLayout, base: int | None, extent: int, depth: int, language: str
-) -> Iterator[_Row]:
+) -> Iterator[Row]:
     """Rows in offset order, with offsets from the start of the block."""
     fields = struct.members
     if struct.complete:
@@ -105,7 +121,7 @@ def _struct_rows(
 
 def _member_rows(
     field: Field, base: int | None, depth: int, language: str, notes: list[str]
-) -> Iterator[_Row]:
+) -> Iterator[Row]:
     layout = field.layout
     offset = None if base is None or field.offset is None else base + field.offset
     style = "error" if notes else None
@@ -126,7 +142,7 @@ def _member_rows(
     size = "" if open_ended else _number(layout.size if layout.complete else None)
     numbers = (_number(offset), size, str(layout.align), ", ".join(map(_number, strides)))
     name = "  " * depth + field.name
-    yield _Row((*numbers, name, spell(layout, language), "; ".join(notes)), style)
+    yield Row((*numbers, name, spell(layout, language), "; ".join(notes)), style, field)
     if isinstance(inner, StructLayout):
         yield from _struct_rows(inner, offset, extent, depth + 1, language)
 
@@ -143,8 +159,8 @@ def _leaf_notes(leaf: Layout, array_stride: int | None) -> Iterator[str]:
         yield f"{array_stride - leaf.end} bytes of padding per element"
 
 
-def _hole(offset: int, size: int, depth: int) -> _Row:
-    return _Row((str(offset), str(size), "", "", "  " * depth + "(padding)"), "dim")
+def _hole(offset: int, size: int, depth: int) -> Row:
+    return Row((str(offset), str(size), "", "", "  " * depth + "(padding)"), "dim")
 
 
 def _resource_table(resources: tuple[Resource, ...]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from gpulayout.errors import Position
 from gpulayout.model.findings import Finding
 from gpulayout.model.layouts import Layout
+from gpulayout.model.modules import Guesses
 
 
 class Side(NamedTuple):
@@ -19,6 +20,7 @@ class Side(NamedTuple):
     # It is an element of arrays with this stride, so the other side's size must equal it.
     stride: int | None = None
     matrices_flipped: bool = False
+    guesses: Guesses | None = None  # set if it was recovered
 
     @property
     def label(self) -> str:

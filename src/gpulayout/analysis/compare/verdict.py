@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gpulayout.analysis.compare.faults import Fault, error_count
 from gpulayout.analysis.compare.pieces import Piece, Run, members, run_of, unwrapped
+from gpulayout.analysis.compare.recovered import compare_recovered
 from gpulayout.analysis.compare.sides import Compared, Side
 from gpulayout.analysis.compare.walk import Terms, Walk
 from gpulayout.analysis.compare.wording import explain
@@ -19,6 +20,9 @@ def compare(first: Side, second: Side, policy: Policy) -> Compared:
     for side in (wanted, found):
         require_complete(side.layout)
         check_output_size([side.layout])
+    for seen, other in ((first, second), (second, first)):
+        if seen.guesses:
+            return compare_recovered(seen, seen.guesses, other, policy)
     readings = [(pair, _faults(*pair)) for pair in _readings(wanted, found)]
     (wanted, found), faults = min(readings, key=lambda reading: error_count(reading[1]))
     kept = [

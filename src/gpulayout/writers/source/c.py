@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.model.types import SCALAR_BYTES
@@ -19,6 +19,12 @@ _SCALARS = {
 
 _GLM_LENGTHS = (2, 3, 4)
 
+_STATIC_ASSERT = [
+    "#if !defined(__cplusplus) && !defined(static_assert) && __STDC_VERSION__ < 202311L",
+    "#define static_assert _Static_assert",
+    "#endif",
+]
+
 
 def generate(
     blocks: Sequence[BlockInfo],
@@ -28,15 +34,21 @@ def generate(
     glm: bool = False,
     prefix: str = "",
     namespace: str = "",
+    remarks: Mapping[str, Sequence[str]] | None = None,
+    libc: bool = True,
 ) -> str:
-    plan = Plan(blocks, module, Dialect(TYPE_NAMES, MEMBER_NAMES), prefix)
+    """`remarks` are comments, by block. With no `libc`, only the compiler's headers are used."""
+    plan = Plan(blocks, module, Dialect(TYPE_NAMES, MEMBER_NAMES), prefix, remarks)
     header = _Header(plan, cpp, glm, namespace)
     includes = (
         ["stddef.h", "stdint.h"] if cpp else ["assert.h", "stdbool.h", "stddef.h", "stdint.h"]
     )
+    if not (libc or cpp):
+        includes.remove("assert.h")
     parts = [
         [f"// {note}" for note in plan.file_notes],
         [f"#include <{name}>" for name in includes + ["glm/glm.hpp"] * glm],
+        [] if libc else _STATIC_ASSERT,
         [f"namespace {namespace} {{"] if namespace else [],
         *map(header.record, plan.records),
         *map(header.alias, plan.aliases),

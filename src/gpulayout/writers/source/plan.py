@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gpulayout.model.layouts import StructLayout
@@ -37,8 +37,14 @@ class Plan:
     """`records` come each after those that it holds. Notes are safe in a comment."""
 
     def __init__(
-        self, blocks: Sequence[BlockInfo], module: Module, dialect: Dialect, prefix: str = ""
+        self,
+        blocks: Sequence[BlockInfo],
+        module: Module,
+        dialect: Dialect,
+        prefix: str = "",
+        remarks: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
+        self._remarks = remarks or {}
         shaper = Shaper(dialect.wrap_matrices)
         infos = usable_roots(blocks, module)
         roots = [(info, shaper.whole(info.layout)) for info in infos]
@@ -86,6 +92,7 @@ class Plan:
 
     def _describe(self, info: BlockInfo, shape: Shape, first: bool) -> None:
         notes = [comment_text(block_note(info))] if info.kind != "struct" else []
+        notes += map(comment_text, self._remarks.get(info.name, ()))
         steps, tail = _tail(shape)
         if isinstance(info.layout, StructLayout) and isinstance(shape, Record):
             self._notes[shape] += notes

@@ -1,0 +1,45 @@
+"""The classic rule, which looks at one pointer's accesses and allows no holes."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from gpulayout.model.layouts import round_up
+from gpulayout.recovery.evidence import Certainty, Region
+from gpulayout.recovery.inference import Shape
+from gpulayout.recovery.pieces import Spot, spot_of
+
+
+def classic_shape(region: Region) -> Shape:
+    """For `infer`: a struct, a typed pointer, or no pieces at all."""
+    spots = [spot_of(sighting) for sighting in region.sightings]
+    by_offset: dict[int, list[Spot]] = defaultdict(list)
+    for spot in spots:
+        by_offset[spot.offset].append(spot)
+    indexed = any(spot.strides for spot in spots)
+    if len(by_offset) > 1 and not indexed and all(map(_have_one_type, by_offset.values())):
+        members = [_member(by_offset[offset], offset) for offset in sorted(by_offset)]
+        if _is_gapless(members):
+            return Shape([*members])
+    return Shape([_member(spots, 0)], is_lone=True) if _have_one_type(spots) else Shape([])
+
+
+def _have_one_type(spots: list[Spot]) -> bool:
+    return len({(spot.scalar.replace("u", "i"), spot.lanes) for spot in spots}) == 1
+
+
+def _member(spots: list[Spot], offset: int) -> Spot:
+    best = max(spots, key=lambda spot: (spot.certainty, spot.scalar[0] == "i"))
+    # The rule takes every access for one member, even a copy.
+    certainty = max(best.certainty, Certainty.SIZED)
+    atomic = any(spot.atomic for spot in spots)
+    member = Spot(offset, best.scalar, best.lanes, certainty=certainty, atomic=atomic)
+    return member.witnessed(spots)
+
+
+def _is_gapless(members: list[Spot]) -> bool:
+    ends = [0, *(member.end for member in members)]
+    return all(
+        member.offset == round_up(end, member.size)
+        for member, end in zip(members, ends, strict=False)
+    )
