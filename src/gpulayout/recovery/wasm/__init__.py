@@ -1,0 +1,27 @@
+"""Finds what the pointers of a WebAssembly module lead to, from its code alone.
+
+`interpreter` runs each function on symbols, `program` joins the functions, `unify` decides which
+pointers have one type, and `regions` gathers the accesses of each type.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from gpulayout.binary.wasm import WasmModule
+from gpulayout.readers.collector import collector_paused
+from gpulayout.recovery.evidence import Region
+from gpulayout.recovery.wasm.program import Program
+from gpulayout.recovery.wasm.regions import plain_regions, unified_regions
+
+
+def collect(
+    data: bytes, name: str, *, strict: bool = False, advance: Callable[[int], None] | None = None
+) -> list[Region]:
+    """`advance` is given amounts of work that add up to about the size of the module."""
+    with collector_paused():
+        module = WasmModule(data, name)
+        advance = advance or (lambda amount: None)
+        advance(len(data) - sum(body.end - body.at for body in module.bodies))
+        program = Program(module, not strict, advance)
+        return plain_regions(program) if strict else unified_regions(program)

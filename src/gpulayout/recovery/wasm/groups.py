@@ -1,0 +1,151 @@
+"""Sets of pointers that are taken to have one type, and the test of whether two sets can."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from gpulayout import limits
+from gpulayout.recovery.evidence import Certainty
+from gpulayout.recovery.wasm.uses import Use
+from gpulayout.recovery.wasm.values import Node
+
+_WIDTHS = (1, 2, 4, 8)
+# Unions and narrowed loads clash within one type, but seldom beside all that agrees.
+_AGREEMENTS_PER_CLASH = 4
+
+
+class _Member(NamedTuple):
+    width: int
+    content: str
+
+
+class Group:
+    __slots__ = (
+        "below_start", "clashes", "extent", "interior", "members", "parent", "pointees", "shaped",
+        "stride", "walked",
+    )  # fmt: skip
+
+    def __init__(self) -> None:
+        self.parent: Group | None = None
+        self.members: dict[int, _Member] = {}
+        self.pointees: dict[int, Node] = {}
+        self.extent = 0
+        # It is used as a struct is, and not as any memory could be.
+        self.shaped = False
+        self.walked = self.below_start = self.clashes = self.interior = False
+        self.stride = 0
+
+    @property
+    def raw(self) -> bool:
+        """As `memcpy` walks memory at several widths, or `free` reads a header before it."""
+        return self.below_start or (self.walked and self.clashes)
+
+    def fits(self, part: Group, offset: int = 0) -> bool:
+        """Whether `part` can lie at `offset`."""
+        small, large = part, self
+        if len(part.members) > len(self.members):
+            small, large, offset = self, part, -offset
+        agreements = clashes = 0
+        for at, member in small.members.items():
+            if large.clashes_with(at + offset, member):
+                clashes += 1
+            else:
+                agreements += at + offset in large.members
+        return clashes * _AGREEMENTS_PER_CLASH <= agreements
+
+    def clashes_with(self, offset: int, member: _Member) -> bool:
+        members = self.members
+        if same := members.get(offset):
+            unlike = same.content != member.content and same.content and member.content
+            return same.width != member.width or bool(unlike)
+        for width in _WIDTHS[1:]:
+            holder = members.get(offset - offset % width)
+            if holder and holder.width > offset % width:
+                return True
+        return any(at in members for at in range(offset + 1, offset + member.width))
+
+    def learn(self, offset: int, member: _Member) -> None:
+        known = self.members.get(offset)
+        if known is None and len(self.members) >= limits.MAX_MEMBERS:
+            return
+        if known is None or (member.width, member.content) > known:
+            self.members[offset] = member
+
+    def absorb(self, part: Group, offset: int = 0) -> None:
+        for at, member in list(part.members.items()):
+            self.learn(at + offset, member)
+        if part.extent:
+            self.extent = max(self.extent, offset + part.extent)
+            self.shaped |= part.shaped or offset > 0
+
+
+class Groups:
+    """A union-find over nodes. Joining two groups joins what their members point to."""
+
+    def __init__(self) -> None:
+        self._of: dict[Node, Group] = {}
+        # Pairs of nodes that are kept in one member, and wait to be joined.
+        self._alike: list[tuple[Node, Node]] = []
+
+    def __getitem__(self, node: Node) -> Group:
+        group = self._of.get(node)
+        if group is None:
+            group = self._of[node] = Group()
+        elif group.parent:
+            while group.parent:
+                group.parent = group.parent.parent or group.parent
+                group = group.parent
+            self._of[node] = group
+        return group
+
+    def add(self, base: Node, use: Use, dereferenced: bool) -> None:
+        """`dereferenced`: the value that is loaded is used as a pointer."""
+        group, spot = self[base], use.spot
+        if spot.offset < 0:
+            group.below_start |= not spot.strides
+            return
+        step = spot.strides[-1] if spot.strides else 0
+        group.walked |= step == 1 and spot.offset < _WIDTHS[-1]
+        if 0 < step < spot.size:
+            group.clashes = True
+            return
+        group.extent = max(group.extent, spot.end)
+        group.shaped |= (
+            spot.offset > 0 and not use.copied and (step > spot.size or spot.offset >= step)
+        )
+        if spot.certainty != Certainty.MOVED:
+            member = _Member(spot.size // spot.lanes, "pointer" if dereferenced else use.content)
+            group.clashes |= group.clashes_with(spot.offset, member)
+            group.learn(spot.offset, member)
+        elif spot.size > 1 and group.walked:
+            group.clashes = True
+        if use.pointee:
+            self._keep(group, spot.offset, use.pointee)
+
+    def _keep(self, group: Group, offset: int, pointee: Node) -> None:
+        known = group.pointees.setdefault(offset, pointee)
+        if known is not pointee:
+            self._alike.append((known, pointee))
+
+    def settle(self) -> None:
+        while self._alike:
+            alike, self._alike = self._alike, []
+            for one, other in alike:
+                self.join(self[one], self[other])
+
+    def join(self, one: Group, other: Group) -> bool:
+        """Unless they clash. Call `settle` afterwards."""
+        if one is other:
+            return True
+        if one.raw or other.raw or not one.fits(other):
+            return False
+        if len(one.members) + len(one.pointees) < len(other.members) + len(other.pointees):
+            one, other = other, one
+        other.parent = one
+        one.absorb(other)
+        one.interior |= other.interior
+        one.stride = one.stride or other.stride
+        for offset, pointee in other.pointees.items():
+            self._keep(one, offset, pointee)
+        other.members, other.pointees = {}, {}
+        return True

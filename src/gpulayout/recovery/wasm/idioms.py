@@ -1,0 +1,205 @@
+"""Undoes what optimizers do to accesses, so that each stands for one member."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
+
+from gpulayout.model.types import SCALAR_BYTES
+from gpulayout.recovery.evidence import Certainty
+from gpulayout.recovery.pieces import Spot
+
+_OFFSET = attrgetter("offset")
+_WIDEST = 16
+_UNROLLINGS = (8, 4, 2)
+
+
+def undone(spots: list[Spot], stride: int) -> list[Spot]:
+    """`stride` is the size of the struct, where a pointer to it is known to be indexed."""
+    spots = [spot for spot in spots if not spot.strides or spot.strides[-1] >= _width(spot)]
+    spots = _rerolled(spots)
+    spots = _folded(spots, stride or _own_stride(spots))
+    spots = _without_byte_copies(spots)
+    spots = _indexed_from_zero(spots)
+    spots = _with_fixed_elements(spots)
+    return _widened(spots)
+
+
+def _width(spot: Spot) -> int:
+    return SCALAR_BYTES[spot.scalar]
+
+
+def _is_firm(spot: Spot) -> bool:
+    return spot.certainty != Certainty.MOVED
+
+
+def _functions(spot: Spot) -> frozenset[str]:
+    return spot.readers | spot.writers
+
+
+class _Places:
+    """Finds the spots that share bytes with another."""
+
+    def __init__(self, spots: list[Spot]) -> None:
+        self._spots = sorted(spots, key=_OFFSET)
+        self._offsets = [spot.offset for spot in self._spots]
+
+    def starting(self, start: int, end: int) -> list[Spot]:
+        return self._spots[bisect_left(self._offsets, start) : bisect_left(self._offsets, end)]
+
+    def over(self, spot: Spot) -> list[Spot]:
+        near = self.starting(spot.offset - _WIDEST + 1, spot.end)
+        return [other for other in near if other.end > spot.offset]
+
+
+def _rerolled(spots: list[Spot]) -> list[Spot]:
+    """An unrolled loop steps by several elements, and does the same to each."""
+    by_step: dict[int, dict[tuple[int, int], set[str]]] = defaultdict(lambda: defaultdict(set))
+    for spot in spots:
+        if spot.strides:
+            by_step[spot.strides[-1]][spot.offset, spot.size] |= _functions(spot)
+
+    def true_step(spot: Spot) -> int:
+        step, functions = spot.strides[-1], _functions(spot)
+        for times in _UNROLLINGS:
+            short = step // times
+            if step % times == 0 and short >= spot.size and short in by_step:
+                # A second loop of the same function does what is left over.
+                for offset in range(spot.offset - step, spot.offset + step, short):
+                    if not functions.isdisjoint(by_step[short].get((offset, spot.size), ())):
+                        return short
+        return step
+
+    return [
+        spot._replace(strides=(*spot.strides[:-1], true_step(spot))) if spot.strides else spot
+        for spot in spots
+    ]
+
+
+def _own_stride(spots: list[Spot]) -> int:
+    """The step of the pointer itself, as against that of an array which starts its struct."""
+    steps = [spot.strides[0] for spot in spots if spot.strides and spot.offset < spot.strides[0]]
+    stride = max(steps, default=0)
+    beyond = [spot for spot in spots if spot.offset >= stride and spot.strides[:1] != (stride,)]
+    return stride if all(spot.end <= 2 * stride for spot in beyond) else 0
+
+
+def _folded(spots: list[Spot], stride: int) -> list[Spot]:
+    """Moves accesses to p[1] and p[-1] into p[0]."""
+    if not stride:
+        return [spot for spot in spots if spot.offset >= 0]
+    folded = []
+    for spot in spots:
+        for lane in spot.each_lane() if spot.size > stride else [spot]:
+            inner = (step for step in lane.strides if step % stride)
+            folded.append(lane._replace(offset=lane.offset % stride, strides=(stride, *inner)))
+    return [spot for spot in folded if spot.end <= stride]
+
+
+def _without_byte_copies(spots: list[Spot]) -> list[Spot]:
+    """Bytes that are only copied or filled say nothing, unless a loop of them is all there is."""
+    firm = _Places([spot for spot in spots if _is_firm(spot)])
+    wide = _Places([spot for spot in spots if _width(spot) > 1])
+    kept = []
+    for spot in spots:
+        if _is_firm(spot) or _width(spot) > 1:
+            kept.append(spot)
+        elif spot.lanes > 1 or wide.over(spot):
+            kept += [lane for lane in spot.each_lane() if firm.over(lane) and not spot.strides]
+        else:
+            kept.append(spot)
+    return kept
+
+
+def _indexed_from_zero(spots: list[Spot]) -> list[Spot]:
+    """a[i - 1] is compiled as if the array began one element early, over other members."""
+    plain = _Places([spot for spot in spots if not spot.strides and _is_firm(spot)])
+    indexed = {(spot.offset, spot.strides[0]) for spot in spots if spot.strides}
+
+    def is_early(spot: Spot) -> bool:
+        stride, under = spot.strides[0], plain.over(spot)
+        if any(_width(other) != _width(spot) for other in under):
+            return stride == _width(spot) < max(map(_width, under))
+        if (spot.offset + stride, stride) not in indexed:
+            return False
+        later = spot._replace(offset=spot.offset + stride)
+        return bool(under) and not plain.over(later) and spot.offset >= stride
+
+    shifted = []
+    for spot in spots:
+        for _ in range(_WIDEST):
+            if not (spot.strides and is_early(spot)):
+                break
+            spot = spot._replace(offset=spot.offset + spot.strides[0])
+        shifted.append(spot)
+    return shifted
+
+
+def _with_fixed_elements(spots: list[Spot]) -> list[Spot]:
+    """An element at a constant index looks like a member after the array."""
+    ordered = sorted(spots, key=lambda spot: (spot.offset, [-step for step in spot.strides] or [0]))
+    found: list[Spot] = []
+    at = 0
+    while at < len(ordered):
+        first = ordered[at]
+        if not first.strides:
+            found.append(first)
+            at += 1
+            continue
+        elements = _elements(ordered, at, first.offset, first.strides[0])
+        for spot in elements:
+            found.append(spot)
+            at += 1
+    return found
+
+
+def _elements(ordered: list[Spot], at: int, start: int, stride: int) -> Iterator[Spot]:
+    """The spots from `at` on that lie in one array, each moved into its first element."""
+    rows = groupby(
+        (ordered[n] for n in range(at, len(ordered))), lambda s: (s.offset - start) // stride
+    )
+    before = list(next(rows)[1])
+    yield from before
+    known = {(spot.offset - start, _width(spot)) for spot in before}
+    following = ((row, list(spots)) for row, spots in rows)
+    last, current = 0, next(following, None)
+    while current:
+        (row, spots), current = current, next(following, None)
+        firm = [spot for spot in spots if _is_firm(spot)]
+        if any(((spot.offset - start) % stride, _width(spot)) not in known for spot in firm):
+            return
+        indexed = any(spot.strides for spot in spots)
+        if row == last + 1:
+            neighbours = set().union(*map(_functions, before))
+            if row > 1 and not all(_functions(spot) <= neighbours for spot in firm):
+                return
+        # Members lie side by side, so one with a gap on each side is more likely an element.
+        elif indexed or not current or current[0] == row + 1:
+            return
+        yield from (spot._replace(offset=spot.offset - row * stride) for spot in spots)
+        last, before = row, spots
+
+
+def _widened(spots: list[Spot]) -> list[Spot]:
+    """To test a few bits of an integer, compilers load only the bytes that hold them."""
+    integers = [spot for spot in spots if spot.scalar[0] != "f" and spot.lanes == 1]
+    places = _Places([spot for spot in integers if _is_firm(spot) or spot.size == 4])
+    found = []
+    for spot in spots:
+        if spot.scalar[0] != "f" and _is_firm(spot) and spot.lanes == 1:
+            over = places.over(spot)
+            holders = [
+                o
+                for o in over
+                if o.size > spot.size and o.end >= spot.end and o.offset <= spot.offset
+            ]
+            written = any(other.writers for other in over if other.size == spot.size)
+            holders = [o for o in holders if (_is_firm(o) and o.writers) or not written]
+            if holders and (spot.size < 4 or spot.offset == holders[0].offset):
+                holder = max(holders, key=attrgetter("size"))
+                spot = spot._replace(offset=holder.offset, scalar=holder.scalar, target=None)
+        found.append(spot)
+    return found

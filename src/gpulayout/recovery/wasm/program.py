@@ -1,0 +1,223 @@
+"""Joins the facts of all functions: what is done through each pointer, and where it flows."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from gpulayout import limits
+from gpulayout.binary.wasm import Signature, WasmModule
+from gpulayout.errors import LimitError, Position
+from gpulayout.recovery.wasm.facts import Call, Facts, Touch
+from gpulayout.recovery.wasm.interpreter import Interpreter
+from gpulayout.recovery.wasm.merges import Merges, components, spread_uses
+from gpulayout.recovery.wasm.uses import Use, use_of
+from gpulayout.recovery.wasm.values import (
+    UNKNOWN,
+    ZERO,
+    Node,
+    Origin,
+    Value,
+    add,
+    constant,
+    is_number,
+    joined,
+    of,
+)
+
+# Compilers use what these return in place of their first argument.
+_RETURN_THEIR_FIRST = frozenset({"memcpy", "memmove", "memset"})
+_BASES = frozenset({"__memory_base", "__table_base"})
+# Where linkers start static data. Smaller constants are null, or stand for "nothing allocated".
+_USUAL_STATIC_START, _LEAST_STATIC_START = 1024, 32
+
+
+class Flow(NamedTuple):
+    """`target` may be a source plus `offset` and `strides`. Of several, all but one are indices."""
+
+    sources: tuple[Node, ...]
+    offset: int
+    strides: tuple[int, ...]
+    target: Node
+    # The source is shared by many targets, as a function's result is by its callers.
+    spreads: bool = False
+
+
+class Program:
+    """With `follow` off, values are followed within each function only."""
+
+    def __init__(self, module: WasmModule, follow: bool, advance: Callable[[int], None]) -> None:
+        self.module, self._follow = module, follow
+        self.uses: list[tuple[Node, Use]] = []
+        # Uses whose base is one of these, or none: the rest are indices.
+        self.doubtful: list[tuple[tuple[Node, ...], Use]] = []
+        self.flows: list[Flow] = []
+        self.parameters: dict[int, list[Node]] = {}
+        self.statics = Node(Origin.AREA)
+        # Each address in a frame or in static memory that is passed on, or indexed.
+        self.objects: dict[Node, dict[int, Node]] = defaultdict(dict)
+        first_data = min((span.start for span in module.data), default=_USUAL_STATIC_START)
+        self._static_start = max(min(first_data, _USUAL_STATIC_START), _LEAST_STATIC_START)
+        names = module.function_names()
+        self.names = [names.get(n) or f"func{n}" for n in range(len(module.functions))]
+        self._returns: dict[int, list[Value]] = {}
+        self._steps_left = limits.MAX_FLOW_STEPS_PER_BYTE * sum(b.end - b.at for b in module.bodies)
+        self._facts = dict(self._interpret(advance))
+        for function in self._callees_first():
+            self._add_function(function, self._facts[function])
+        self._facts.clear()
+
+    def _interpret(self, advance: Callable[[int], None]) -> Iterator[tuple[int, Facts]]:
+        module = self.module
+        globals_ = [
+            of(Node(Origin.GLOBAL)) if each.mutable else _fixed(each.initial, each.imported_as)
+            for each in module.globals
+        ]
+        interpreter = Interpreter(module, globals_, _sole_targets(module), self._spend)
+        for function, body in enumerate(module.bodies, len(module.imports)):
+            facts = interpreter.run(function)
+            spread_uses(facts.merges)
+            self.parameters[function] = facts.parameters
+            advance(body.end - body.at)
+            yield function, facts
+
+    def _spend(self, steps: int) -> None:
+        self._steps_left -= steps
+        if self._steps_left < 0:
+            what, limit = "too many values pass through branches", limits.MAX_FLOW_STEPS_PER_BYTE
+            raise LimitError.past(
+                "MAX_FLOW_STEPS_PER_BYTE", limit, what, Position(self.module.name)
+            )
+
+    def _callees_first(self) -> Iterator[int]:
+        def callees(function: int) -> list[int]:
+            called = (call.callee for call in self._facts[function].calls)
+            return [callee for callee in called if callee in self._facts]
+
+        done: set[int] = set()
+        for function in self._facts:
+            if function not in done:
+                for component in components(function, callees, done.__contains__):
+                    done.update(component)
+                    yield from reversed(component)
+
+    def _add_function(self, function: int, facts: Facts) -> None:
+        merges, name = Merges(), frozenset({self.names[function]})
+        for call in facts.calls if self._follow else ():
+            self._see_through(call)
+        addresses = [merges.resolve(touch.address) for touch in facts.touches]
+        values = [merges.resolve(touch.value) for touch in facts.touches]
+        advanced = {
+            (address, node)
+            for touch, address, value in zip(facts.touches, addresses, values, strict=True)
+            if touch.op.writes and (value[0] or value[2] or value[1][1:])
+            for node in value[1]
+        }
+        for touch, address, value in zip(facts.touches, addresses, values, strict=True):
+            use = use_of(touch, address, value, name)
+            if self._follow and use.spot.size == self.module.address_bytes and use.content == "":
+                cursor = any((address, node) in advanced for node in value[1])
+                use = use._replace(pointee=self._pointee(touch, value, cursor))
+            self._add_use(address[1], use)
+        if not self._follow:
+            return
+        for call in facts.calls:
+            for argument, parameter in zip(
+                call.arguments, self._parameters_of(call.callee), strict=False
+            ):
+                self._add_flow(merges.resolve(argument), parameter)
+        for variable, value in facts.assignments:
+            self._add_flow(merges.resolve(value), variable)
+        self._returns[function] = [merges.resolve(of(result)) for result in facts.results]
+        for result, value in zip(facts.results, self._returns[function], strict=True):
+            self._add_flow(value, result)
+        for hub, inputs in merges.kept:
+            for value in inputs:
+                self._add_flow(value, hub)
+
+    def _parameters_of(self, callee: int | None) -> list[Node]:
+        return [] if callee is None else self.parameters.get(callee, [])
+
+    def _see_through(self, call: Call) -> None:
+        """A result that is an argument plus an offset is replaced by that, at each call apart."""
+        callee, imports = call.callee, self.module.imports
+        if callee is None:
+            return
+        if callee < len(imports):
+            if imports[callee] in _RETURN_THEIR_FIRST and call.results and call.arguments:
+                call.results[0].origin, call.results[0].inputs = Origin.MERGED, call.arguments[:1]
+            return
+        passed = dict(zip(self.parameters[callee], call.arguments, strict=True))
+        for index, result in enumerate(call.results):
+            offset, nodes, strides = (
+                self._returns[callee][index] if callee in self._returns else ZERO
+            )
+            if nodes and all(node in passed for node in nodes):
+                value: Value = offset, (), strides
+                for node in nodes:
+                    value = add(value, passed[node])
+                result.origin, result.inputs = Origin.MERGED, [value]
+            else:
+                returned = self._facts[callee].results[index]
+                self.flows.append(Flow((returned,), 0, (), result, spreads=True))
+
+    def _pointee(self, touch: Touch, value: Value, cursor: bool) -> Node | None:
+        """A pointer that is loaded, advanced and stored again may be an allocator's."""
+        loaded = touch.value[1][0] if touch.op.reads else None
+        if loaded and loaded.origin is Origin.LOADED and not cursor:
+            return loaded
+        if not value[1] and value[0] < self._static_start:
+            return None
+        pointee = Node(Origin.LOADED)
+        if not cursor:
+            self._add_flow(value, pointee)
+        elif loaded:
+            self.flows.append(Flow((pointee,), 0, (), value[1][0], spreads=True))
+        return pointee
+
+    def _bases(self, nodes: tuple[Node, ...], offset: int) -> tuple[Node, ...]:
+        """Those of the nodes in a sum that may be its pointer."""
+        if len(nodes) == 1 and offset < self._static_start:
+            return nodes
+        areas = tuple(node for node in nodes if node.origin is Origin.AREA)
+        return areas[:1] or tuple(node for node in nodes if not is_number(node))
+
+    def _add_use(self, nodes: tuple[Node, ...], use: Use) -> None:
+        spot = use.spot
+        bases = self._bases(nodes, spot.offset)
+        if len(nodes) > min(len(bases), 1):
+            use = use._replace(spot=spot._replace(strides=joined(spot.strides, (1,))))
+        base = bases[0] if bases else self.statics
+        # A byte at a large offset from a value may as well be in a table that the value indexes.
+        may_be_table = spot.size == 1 and spot.offset >= self._static_start
+        if len(bases) > 1 or (may_be_table and base.origin is not Origin.AREA):
+            self.doubtful.append((bases, use))
+        else:
+            self.uses.append((base, use))
+
+    def _add_flow(self, value: Value, target: Node) -> None:
+        offset, nodes, strides = value
+        bases = self._bases(nodes, offset)
+        if len(nodes) > min(len(bases), 1):
+            strides = joined(strides, (1,))
+        if not bases and offset >= self._static_start:
+            bases = (self.statics,)
+        if bases and bases[0].origin is Origin.AREA:
+            bases, offset = (self.objects[bases[0]].setdefault(offset, Node(Origin.OBJECT)),), 0
+        if bases and not all(map(is_number, bases)):
+            self.flows.append(Flow(bases, offset, strides, target))
+
+
+def _fixed(initial: int | None, imported_as: str | None) -> Value:
+    if imported_as:
+        return constant(_USUAL_STATIC_START) if imported_as in _BASES else of(Node(Origin.GLOBAL))
+    return UNKNOWN if initial is None else constant(initial)
+
+
+def _sole_targets(module: WasmModule) -> dict[Signature, int]:
+    targets = defaultdict(list)
+    for function in module.in_tables:
+        if function < len(module.functions):
+            targets[module.functions[function]].append(function)
+    return {signature: found[0] for signature, found in targets.items() if len(found) == 1}

@@ -1,0 +1,100 @@
+"""Turns groups of pointers into regions, each with its own accesses and those of its parts."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from gpulayout import limits
+from gpulayout.model.accesses import Access, Term
+from gpulayout.recovery.evidence import Region, Sighting
+from gpulayout.recovery.pieces import Spot
+from gpulayout.recovery.wasm.groups import Group
+from gpulayout.recovery.wasm.idioms import undone
+from gpulayout.recovery.wasm.merges import components
+from gpulayout.recovery.wasm.program import Program
+from gpulayout.recovery.wasm.unify import Part, Unifier
+from gpulayout.recovery.wasm.values import Node, joined
+
+
+def plain_regions(program: Program) -> list[Region]:
+    """One for each pointer of each function."""
+    regions: dict[Node, Region] = defaultdict(Region)
+    for function, parameters in program.parameters.items():
+        for index, node in enumerate(parameters):
+            _add_parameter(regions[node], program, function, index)
+    for base, use in program.uses:
+        if base is not program.statics:
+            region = regions[base]
+            region.sightings.append(_sighting(use.spot))
+            region.origin = region.origin or _used_in(use.spot)
+    return [region for region in regions.values() if region.sightings]
+
+
+def unified_regions(program: Program) -> list[Region]:
+    unifier = Unifier(program)
+    groups, parts = unifier.groups, unifier.parts()
+    regions: dict[Group, Region] = defaultdict(Region)
+    for function, parameters in program.parameters.items():
+        for index, node in enumerate(parameters):
+            if groups[node].extent:
+                _add_parameter(regions[groups[node]], program, function, index)
+    own: dict[Group, list[Spot]] = defaultdict(list)
+    for base, use in unifier.uses:
+        target = groups[use.pointee] if use.pointee else None
+        pointed = regions[target] if target and target.extent else None
+        own[groups[base]].append(use.spot._replace(target=pointed))
+    spots: dict[Group, list[Spot]] = {}
+
+    def parts_of(group: Group) -> list[Group]:
+        return [part.group for part in parts.get(group, ())]
+
+    for start in [*regions, *own]:
+        for component in () if start in spots else components(start, parts_of, spots.__contains__):
+            whole = {each: _with_parts(own[each], parts.get(each, ()), spots) for each in component}
+            spots |= {each: undone(found, each.stride) for each, found in whole.items()}
+    for group, found in spots.items():
+        if found and (group in regions or (group.shaped and len(group.members) > 1)):
+            region = regions[group]
+            region.sightings = [_sighting(spot) for spot in found]
+            region.origin = region.origin or _used_in(found[0])
+    return [region for region in regions.values() if region.sightings]
+
+
+def _with_parts(
+    own: list[Spot], parts: Iterable[Part], done: dict[Group, list[Spot]]
+) -> list[Spot]:
+    """A part that is not `done` holds its own holder, so the two are confused. It is left out."""
+    spots = _distinct(own)
+    for group, offset, strides in parts:
+        inner = done.get(group, [])
+        if len(spots) + len(inner) > limits.MAX_MEMBERS:
+            spots = _distinct(spots)
+        if len(spots) + len(inner) <= limits.MAX_MEMBERS:
+            spots += [
+                spot._replace(offset=spot.offset + offset, strides=joined(strides, spot.strides))
+                for spot in inner
+            ]
+    return _distinct(spots)
+
+
+def _distinct(spots: list[Spot]) -> list[Spot]:
+    alike = defaultdict(list)
+    for spot in spots:
+        alike[spot[:5], spot.target, spot.atomic].append(spot)
+    return [first.witnessed(rest) if rest else first for first, *rest in alike.values()]
+
+
+def _add_parameter(region: Region, program: Program, function: int, index: int) -> None:
+    region.parameters.append((function, index))
+    region.origin = region.origin or f"parameter {index} of {program.names[function]}"
+
+
+def _used_in(spot: Spot) -> str:
+    return f"a pointer in {min(spot.readers | spot.writers)}"
+
+
+def _sighting(spot: Spot) -> Sighting:
+    terms = tuple(Term("i", stride) for stride in spot.strides)
+    access = Access(spot.offset, spot.scalar, spot.lanes, terms, atomic=spot.atomic)
+    return Sighting(access, spot.certainty, spot.readers, spot.writers, spot.target)

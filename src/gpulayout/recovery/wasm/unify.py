@@ -1,0 +1,195 @@
+"""Decides which pointers have one type.
+
+A pointer that flows on unchanged has the type of its destination, provided that the destination is
+used as a struct. Otherwise the destination is a `void *`, as in `free` and `memcpy`, and all that
+meet there stay apart. A pointer that flows on with an offset shows a part inside its struct.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from gpulayout.recovery.wasm.groups import Group, Groups
+from gpulayout.recovery.wasm.program import Flow, Program
+from gpulayout.recovery.wasm.uses import Use
+from gpulayout.recovery.wasm.values import Node, Origin
+
+# Each round carries evidence one way along the flows, so a few are enough.
+_ROUNDS = 8
+
+
+class Part(NamedTuple):
+    """What one group's pointers lead to lies inside what another's do."""
+
+    group: Group
+    offset: int
+    strides: tuple[int, ...]
+
+
+class Unifier:
+    def __init__(self, program: Program) -> None:
+        self.groups = Groups()
+        self.uses: list[tuple[Node, Use]] = []
+        self._program = program
+        self._dereferenced = {base for base, _ in program.uses}
+        self._in_areas: dict[Node, list[Use]] = defaultdict(list)
+        self._flows = [flow for flow in program.flows if len(flow.sources) == 1]
+        self._absorbed: set[tuple[Group, Group, int, int]] = set()
+        for base, use in program.uses:
+            self._add_use(base, use)
+        self._interior = _interior(self._flows)
+        self._follow(self._join_alike)
+        self._choose_bases()
+        self._follow(self._join_alike)
+        self._give_to_objects()
+        self._follow(self._join_alike)
+        self._follow(self._join_elements)
+        self._follow(self._join_alike)
+        for _ in range(_ROUNDS):
+            if not self._join_lone():
+                break
+
+    def parts(self) -> dict[Group, set[Part]]:
+        found: dict[Group, set[Part]] = defaultdict(set)
+        for flow in self._flows:
+            whole, part = self.groups[flow.sources[0]], self.groups[flow.target]
+            if _may_hold(whole, part, flow) and whole.fits(part, flow.offset):
+                found[whole].add(Part(part, flow.offset, flow.strides))
+        return found
+
+    def _add_use(self, base: Node, use: Use) -> None:
+        self.groups.add(base, use, use.pointee in self._dereferenced)
+        if base.origin is Origin.AREA:
+            self._in_areas[base].append(use)
+        else:
+            self.uses.append((base, use))
+
+    def _follow(self, rule: Callable[[Flow, Group, Group], bool]) -> None:
+        groups = self.groups
+        for _ in range(_ROUNDS):
+            groups.settle()
+            flows, self._flows, changed = self._flows, [], False
+            for flow in flows:
+                source, target = groups[flow.sources[0]], groups[flow.target]
+                if source is target:
+                    continue
+                if rule(flow, source, target):
+                    changed = True
+                    groups.settle()
+                else:
+                    self._flows.append(flow)
+                    changed |= self._absorb(flow, source, target)
+            if not changed:
+                break
+
+    def _join_alike(self, flow: Flow, source: Group, target: Group) -> bool:
+        if flow.offset or flow.strides or not (source if flow.spreads else target).shaped:
+            return False
+        if flow.target in self._interior and flow.sources[0] not in self._interior:
+            return False
+        return self.groups.join(source, target)
+
+    def _join_elements(self, flow: Flow, source: Group, target: Group) -> bool:
+        """An element of an array, or a struct that is elsewhere a part of others."""
+        if flow.spreads or not target.shaped:
+            return False
+        if not flow.strides:
+            fits = not flow.offset and source.extent <= target.extent
+            return fits and self.groups.join(source, target)
+        stride = flow.strides[-1]
+        if flow.offset % stride or max(source.extent, target.extent) > stride:
+            return False
+        if not self.groups.join(source, target):
+            return False
+        self.groups[flow.target].stride = stride
+        return True
+
+    def _absorb(self, flow: Flow, whole: Group, part: Group) -> bool:
+        key = whole, part, flow.offset, len(part.members) + len(part.pointees)
+        if not _may_hold(whole, part, flow) or key in self._absorbed:
+            return False
+        self._absorbed.add(key)
+        if not whole.fits(part, flow.offset):
+            return False
+        whole.absorb(part, flow.offset)
+        for offset, pointee in part.pointees.items() if part.shaped else ():
+            if kept := whole.pointees.get(offset + flow.offset):
+                self._flows.append(Flow((kept,), 0, (), pointee))
+        return True
+
+    def _join_lone(self) -> bool:
+        """A `void *` that only ever meets one struct is that struct."""
+        met: dict[Group, set[Group | None]] = defaultdict(set)
+        for flow in self._flows:
+            hub, other = self.groups[flow.target], self.groups[flow.sources[0]]
+            if flow.spreads:
+                hub, other = other, hub
+            if hub is not other:
+                met[hub].add(None if flow.offset or flow.strides else other)
+        changed = False
+        for hub, (other, *more) in met.items():
+            if other and not (more or hub.parent or other.parent or hub.shaped) and other.shaped:
+                changed |= self.groups.join(hub, other)
+        self.groups.settle()
+        return changed
+
+    def _choose_bases(self) -> None:
+        """In a sum of several values, the pointer is the one that is a pointer elsewhere."""
+        for bases, use in self._program.doubtful:
+            if base := self._sole_pointer(bases):
+                self._add_use(base, use)
+        for flow in self._program.flows:
+            if len(flow.sources) > 1 and (base := self._sole_pointer(flow.sources)):
+                self._flows.append(flow._replace(sources=(base,)))
+
+    def _sole_pointer(self, nodes: tuple[Node, ...]) -> Node | None:
+        pointers = [node for node in nodes if self.groups[node].extent]
+        return pointers[0] if len(pointers) == 1 else None
+
+    def _give_to_objects(self) -> None:
+        """Direct accesses to a frame or static memory belong to the object that is known there."""
+        for area, objects in self._program.objects.items():
+            uses = sorted(self._in_areas[area], key=_offset)
+            for start, end, node in list(self._outermost(objects)):
+                for use in uses[
+                    bisect_left(uses, start, key=_offset) : bisect_left(uses, end, key=_offset)
+                ]:
+                    spot = use.spot._replace(offset=use.spot.offset - start)
+                    self._add_use(node, use._replace(spot=spot))
+
+    def _outermost(self, objects: dict[int, Node]) -> Iterator[tuple[int, int, Node]]:
+        outer: tuple[int, int, Node] | None = None
+        for start, node in sorted(objects.items()):
+            group = self.groups[node]
+            if outer and start < outer[1]:
+                self._flows.append(Flow((outer[2],), start - outer[0], (), node))
+            elif group.shaped and not group.raw:
+                yield (outer := (start, start + group.extent, node))
+
+
+def _offset(use: Use) -> int:
+    return use.spot.offset
+
+
+def _may_hold(whole: Group, part: Group, flow: Flow) -> bool:
+    if flow.spreads or flow.offset < 0 or whole is part or part.raw or not part.extent:
+        return False
+    return not flow.strides or flow.strides[-1] >= part.extent or not part.shaped
+
+
+def _interior(flows: list[Flow]) -> set[Node]:
+    """The nodes that may point into the middle of something."""
+    onward = defaultdict(list)
+    for flow in flows:
+        onward[flow.sources[0]].append(flow.target)
+    pending = [flow.target for flow in flows if flow.offset > 0]
+    found = set(pending)
+    while pending:
+        for node in onward[pending.pop()]:
+            if node not in found:
+                found.add(node)
+                pending.append(node)
+    return found

@@ -1,0 +1,75 @@
+"""From a load or store to what it says of the memory behind a pointer."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from gpulayout.model.types import SCALAR_BYTES
+from gpulayout.recovery.evidence import Certainty
+from gpulayout.recovery.pieces import Spot
+from gpulayout.recovery.wasm.facts import Touch
+from gpulayout.recovery.wasm.interpreter import PAIR
+from gpulayout.recovery.wasm.values import COMPUTED, Node, Origin, Value, is_constant, is_number
+
+_UNITS = {1: "u8", 2: "u16", 4: "i32", 8: "i64"}
+_VECTOR_BYTES = 16
+
+
+class Use(NamedTuple):
+    """An access at `spot` from a pointer."""
+
+    spot: Spot
+    # "float", "number" or "pointer", where the access shows which.
+    content: str = ""
+    # Stands for every value that is kept there, if it may be a pointer.
+    pointee: Node | None = None
+    # It only passes on bytes that were loaded, as any copying function would.
+    copied: bool = False
+
+
+def use_of(touch: Touch, address: Value, value: Value, function: frozenset[str]) -> Use:
+    """`address` and `value` are the touch's own, with their merges resolved."""
+    memory_op, nobody = touch.op, frozenset[str]()
+    scalar, lanes, certainty = _type_of(touch, value)
+    readers = function if memory_op.reads else nobody
+    writers = function if memory_op.writes else nobody
+    spot = Spot(
+        address[0], scalar, lanes, address[2], certainty, readers, writers, None, memory_op.atomic
+    )
+    copied = certainty == Certainty.MOVED and (memory_op.reads or not is_constant(value))
+    if certainty != Certainty.TYPED:
+        return Use(spot, copied=copied)
+    if scalar[0] == "f":
+        return Use(spot, "float")
+    return Use(spot, "number" if any(map(is_number, touch.value[1])) and not value[2] else "")
+
+
+def _type_of(touch: Touch, value: Value) -> tuple[str, int, Certainty]:
+    memory_op = touch.op
+    scalar, lanes = memory_op.scalar, memory_op.lanes
+    width = SCALAR_BYTES[scalar]
+    if memory_op.untyped:
+        lane = next((node.lane for node in touch.value[1] if node.lane), None)
+        if lane and (SCALAR_BYTES[lane] == width or width * lanes == _VECTOR_BYTES):
+            return lane, width * lanes // SCALAR_BYTES[lane], Certainty.SIZED
+    elif scalar[0] == "f" or memory_op.atomic or lanes > 1 or _is_computed(touch, value):
+        if width < 8 or touch.align >= 8 or scalar[0] == "f":
+            return scalar, lanes, Certainty.TYPED
+        return scalar, lanes, Certainty.MOVED
+    if width == 1 and is_constant(value) and not touch.address[2]:
+        return scalar, lanes, Certainty.SIZED
+    # No member is wider than the alignment that the compiler knew.
+    unit = min(width, touch.align)
+    return scalar if unit == width else _UNITS[unit], lanes * width // unit, Certainty.MOVED
+
+
+def _is_computed(touch: Touch, value: Value) -> bool:
+    """Compilers copy and clear several members at once, but compute with one at a time."""
+    if touch.op.reads:
+        return any(node.use & COMPUTED for node in touch.value[1])
+    if is_constant(value) or value == PAIR:
+        return False
+    offset, nodes, strides = value
+    return bool(offset or strides) or any(
+        node.use & COMPUTED or node.origin is Origin.PARAMETER for node in nodes
+    )
