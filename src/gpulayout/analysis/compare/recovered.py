@@ -42,11 +42,6 @@ def compare_recovered(seen: Side, guesses: Guesses, other: Side, policy: Policy)
     step = other.stride or other.layout.size
     array = _only_array(other.layout)
     step = array.step if array else step
-    stride = seen.stride if seen.path else guesses.stride
-    if stride and stride != step and (other.guesses is None or other.guesses.stride):
-        message = f"its stride is {stride}, and {other.label} takes {step} bytes"
-        findings.append(Finding("error", "size-mismatch", message, other.position, seen.name))
-        paths.append((None, None))
     # A struct may stand for the element of a buffer that is only an array.
     outer = (step,) if _only_array(seen.layout) and not array else ()
     leaves = list(_leaves(root, (), root))
@@ -61,6 +56,14 @@ def compare_recovered(seen: Side, guesses: Guesses, other: Side, policy: Policy)
                 Finding("error", problem.code, problem.message, position, seen.name, path, hint)
             )
             paths.append((leaf.member.path, there.path if there else None))
+    stride = seen.stride if seen.path else guesses.stride
+    # A pointer to a struct also points to the elements of an array that starts it.
+    firsts = (first for first in _leaves(theirs, (), theirs) if first.piece.offset == 0)
+    steps = {step, *(each for first in firsts for each in first.strides)}
+    if stride and stride not in steps and (other.guesses is None or other.guesses.stride):
+        message = f"its stride is {stride}, and {other.label} takes {step} bytes"
+        findings.append(Finding("error", "size-mismatch", message, other.position, seen.name))
+        paths.append(("", ""))
     message = f"only the members that were seen ({len(leaves)}) are compared, and not by name"
     findings.append(Finding("note", "partly-seen", message, seen.position, seen.name))
     paths.append((None, None))
@@ -150,7 +153,8 @@ def _lying_at(
     if isinstance(piece.layout, StructLayout):
         for field in piece.layout.members:
             start, layout = piece.offset + field.start, field.layout
-            may_hold = offset < start + layout.end or layout.kind in ("array", "struct")
+            # Only the last member can go on past its end, as an array of no length does.
+            may_hold = offset < start + layout.end or field is piece.layout.members[-1]
             if start <= offset and may_hold and not is_padding(field.name):
                 inner = Piece(start, layout, extend_path(piece.path, field.name), piece, field)
                 yield from _lying_at(offset, inner, strides, inner)
