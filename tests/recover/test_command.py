@@ -112,7 +112,7 @@ def test_pointers_keep_their_width_and_copies_are_marked(tmp_path):
 def test_random_accesses_compile_to_their_offsets(cases):
     rng = random.Random(8)
     types = ("u8", "i16", "f16", "f32", "i32", "f64", "i64", "vec3", "u8x16")
-    strides = (None, None, None, 16, 24, 40, [96, 16])
+    strides = (None, None, None, 16, 24, 40, [96, 16], [40, 16])
     accesses = [
         (
             f"s{base}",
@@ -132,6 +132,12 @@ def test_random_accesses_compile_to_their_offsets(cases):
             if block.end:
                 text += f'static_assert(offsetof({block.name}, {name}) == {part.offset}, "");\n'
     compile_everywhere(text)
+
+
+def test_an_inner_array_stays_inside_its_element():
+    accesses = [("p", 0, "u8", 32), ("p", 1, "vec4", [32, 16]), ("p", 17, "f32", [32, 16])]
+    found = recover(accesses).structs["p"]
+    assert found.end <= found.stride == 32
 
 
 def test_names_stay_text(tmp_path):

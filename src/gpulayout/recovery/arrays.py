@@ -34,7 +34,11 @@ def arrange(spots: list[Spot], bound: int | None = None, depth: int = 0) -> list
     pieces: list[Piece] = list(members_of(rest))
     for window in windows:
         if inner := arrange(window.spots, window.stride, nested_depth(depth)):
-            pieces.append(Run(window.offset, window.stride, window.least, inner))
+            least = window.least
+            if bound is not None:
+                # Its last element was seen in part, and the whole may not fit in its holder.
+                least = min(least, (bound - window.offset - end_of(inner)) // window.stride + 1)
+            pieces.append(Run(window.offset, window.stride, least, inner))
     return list(_grown(apart(pieces), bound))
 
 
