@@ -6,10 +6,10 @@ import struct
 
 import pytest
 
-from gpulayout import limits, recover
+from gpulayout import flatten, limits, recover
 from tests.support import CASES
 from tests.support.cli import gpulayout, gpulayout_json
-from tests.support.tools import run
+from tests.support.tools import compile_glsl, run
 
 PARTICLE = [
     {"base": "P", "offset": 0, "type": "vec3", "stride": 32, "function": "step"},
@@ -24,9 +24,9 @@ LIST = """(module (memory 1)
       (local.set 1 (f32.add (local.get 1) (f32.load (i32.load offset=12 (local.get 0)))))
       (br_if 0 (local.tee 0 (i32.load (local.get 0)))))
     (local.get 1))
-  (func (export "copy") (param i32 i32)
+  (func (export "clear") (param i32)
     (f32.store (local.get 0) (f32.neg (f32.load (local.get 0))))
-    (i64.store offset=8 (local.get 0) (i64.load offset=40 (local.get 1)))))
+    (i32.store offset=12 (local.get 0) (i32.const 0))))
 """
 
 
@@ -217,3 +217,20 @@ def test_the_wrong_command_points_to_the_right_one(tmp_path):
     before = module.read_bytes()
     assert gpulayout("recover", module, "-o", module).exit_code == 2
     assert module.read_bytes() == before
+
+
+def test_a_flattened_shader_agrees_with_its_source(tmp_path):
+    shader = tmp_path / "a.comp"
+    shader.write_text("""#version 450
+        struct P { vec3 at; float mass; uint id; };
+        layout(std430, binding = 0) buffer Swarm { P p[]; };
+        void main() { uint i = gl_GlobalInvocationID.x; p[i].mass *= 2.0; p[i].id += 1; }""")
+    (tmp_path / "flat.spv").write_bytes(flatten(compile_glsl(shader.read_text())))
+    found = saved(tmp_path / "flat.spv")
+    (array,) = json.loads(found.read_text())["structs"][0]["type"]["members"]
+    offsets = [member["offset"] for member in array["type"]["element"]["members"]]
+    assert (offsets, array["type"]["stride"]) == ([12, 16], 32)
+    for name in ("Swarm", "P"):
+        assert gpulayout("check", f"{found}::0", f"{shader}::{name}").exit_code == 0
+    assert gpulayout("check", f"{found}::0", f"{shader}::P", "--rules-b", "scalar").exit_code == 1
+    compile_everywhere(gpulayout("recover", tmp_path / "flat.spv", "--format", "c").stdout)
