@@ -6,6 +6,7 @@ counts. pyelftools reads the DWARF, so that our own reader is no judge of us.
 """
 
 import io
+import math
 from typing import NamedTuple
 
 from elftools.dwarf.dwarfinfo import DebugSectionDescriptor, DwarfConfig, DWARFInfo
@@ -20,6 +21,20 @@ class Score(NamedTuple):
     parameters: int
     recall: float
     precision: float
+    # As precision, but a leaf on any element of an array is right, not only on the first.
+    placed: float
+
+
+class Leaf(NamedTuple):
+    offset: int
+    width: int
+    arrays: tuple = ()  # (stride, length), from the outside in
+
+    def holds(self, offset, width):
+        rest = offset - self.offset
+        for stride, length in self.arrays:
+            rest -= min(max(rest // stride, 0), length - 1) * stride
+        return rest == 0 and width == self.width
 
 
 def true_structs(data):
@@ -47,12 +62,20 @@ def score(truth, recovered):
         for struct in recovered["structs"]
         for parameter in struct["parameters"]
     }
-    recall = right = total = 0
+    recall = right = placed = total = 0
     for parameter, (_, leaves) in truth.items():
-        ours = reported.get(parameter, set())
-        recall += len(ours & leaves) / len(leaves)
-        right, total = right + len(ours & leaves), total + len(ours)
-    return Score(len(truth), recall / max(len(truth), 1), right / max(total, 1))
+        ours, true = reported.get(parameter, set()), {leaf[:2] for leaf in leaves}
+        recall += len(ours & true) / len(true)
+        right, total = right + len(ours & true), total + len(ours)
+        placed += len(ours) - len(misplaced(ours, leaves))
+    total = max(total, 1)
+    return Score(len(truth), recall / max(len(truth), 1), right / total, placed / total)
+
+
+def misplaced(ours, leaves):
+    in_arrays = [leaf for leaf in leaves if leaf.arrays]
+    others = ours - {leaf[:2] for leaf in leaves}
+    return {each for each in others if not any(leaf.holds(*each) for leaf in in_arrays)}
 
 
 def json_leaves(node, offset=0):
@@ -107,14 +130,27 @@ def _struct_parameters(function, count):
             yield index, (_name(target), leaves)
 
 
-def _leaves(type_, offset=0):
+def _leaves(type_, offset=0, arrays=()):
     if type_.tag == "DW_TAG_array_type":
-        yield from _leaves(_type(type_), offset)
+        element = _type(type_)
+        yield from _leaves(
+            element, offset, (*arrays, (_size(element) or 1, _length(type_) or 2**32))
+        )
     elif type_.tag in _RECORDS:
         for member in type_.iter_children():
             if member.tag == "DW_TAG_member":
                 start = _number(member, "DW_AT_data_member_location")
                 start += _number(member, "DW_AT_data_bit_offset") // 32 * 4
-                yield from _leaves(_type(member), offset + start)
+                yield from _leaves(_type(member), offset + start, arrays)
     else:
-        yield offset, _number(type_, "DW_AT_byte_size", type_.cu["address_size"])
+        yield Leaf(offset, _size(type_), arrays)
+
+
+def _length(array):
+    return math.prod(_number(each, "DW_AT_count") for each in array.iter_children())
+
+
+def _size(type_):
+    if type_.tag == "DW_TAG_array_type":
+        return _length(type_) * _size(_type(type_))
+    return _number(type_, "DW_AT_byte_size", type_.cu["address_size"])

@@ -14,61 +14,79 @@ _WIDTHS = (1, 2, 4, 8)
 _AGREEMENTS_PER_CLASH = 4
 
 
-class _Member(NamedTuple):
+class Member(NamedTuple):
     width: int
     content: str
+
+    def differs(self, other: Member) -> bool:
+        contents = {self.content, other.content}
+        unlike = len(contents) > 1 and ("float" in contents or "" not in contents)
+        return unlike or self.width != other.width
 
 
 class Group:
     __slots__ = (
-        "below_start", "clashes", "extent", "interior", "members", "parent", "pointees", "shaped",
-        "stride", "walked",
+        "below_start", "extent", "limit", "members", "parent", "pointees", "shaped", "skewed",
+        "stride", "walked", "wide",
     )  # fmt: skip
 
     def __init__(self) -> None:
         self.parent: Group | None = None
-        self.members: dict[int, _Member] = {}
+        self.members: dict[int, Member] = {}
         self.pointees: dict[int, Node] = {}
         self.extent = 0
         # It is used as a struct is, and not as any memory could be.
         self.shaped = False
-        self.walked = self.below_start = self.clashes = self.interior = False
+        self.walked = self.below_start = self.skewed = self.wide = False
         self.stride = 0
+        # The struct is known to be no larger.
+        self.limit = limits.MAX_TYPE_BYTES
 
     @property
     def raw(self) -> bool:
         """As `memcpy` walks memory at several widths, or `free` reads a header before it."""
-        return self.below_start or (self.walked and self.clashes)
+        return self.below_start or self.mixed
+
+    @property
+    def mixed(self) -> bool:
+        return self.skewed or (self.walked and self.wide)
+
+    def may_be(self, other: Group) -> bool:
+        return self.extent <= other.limit and other.extent <= self.limit and self.fits(other)
 
     def fits(self, part: Group, offset: int = 0) -> bool:
         """Whether `part` can lie at `offset`."""
         small, large = part, self
         if len(part.members) > len(self.members):
             small, large, offset = self, part, -offset
-        agreements = clashes = 0
+        agreements, clashes = [], []
         for at, member in small.members.items():
             if large.clashes_with(at + offset, member):
-                clashes += 1
-            else:
-                agreements += at + offset in large.members
-        return clashes * _AGREEMENTS_PER_CLASH <= agreements
+                clashes.append(at)
+            elif at + offset in large.members:
+                agreements.append(at)
+        if not clashes:
+            return True
+        # Structs that derive from one base agree up to its end, and no further.
+        first = min(clashes)
+        later = sum(at > first for at in agreements)
+        return later >= len(clashes) and len(agreements) >= len(clashes) * _AGREEMENTS_PER_CLASH
 
-    def clashes_with(self, offset: int, member: _Member) -> bool:
+    def clashes_with(self, offset: int, member: Member) -> bool:
         members = self.members
         if same := members.get(offset):
-            unlike = same.content != member.content and same.content and member.content
-            return same.width != member.width or bool(unlike)
+            return same.differs(member)
         for width in _WIDTHS[1:]:
             holder = members.get(offset - offset % width)
             if holder and holder.width > offset % width:
                 return True
         return any(at in members for at in range(offset + 1, offset + member.width))
 
-    def learn(self, offset: int, member: _Member) -> None:
+    def learn(self, offset: int, member: Member) -> None:
         known = self.members.get(offset)
         if known is None and len(self.members) >= limits.MAX_MEMBERS:
             return
-        if known is None or (member.width, member.content) > known:
+        if known is None or member > known:
             self.members[offset] = member
 
     def absorb(self, part: Group, offset: int = 0) -> None:
@@ -105,20 +123,18 @@ class Groups:
             group.below_start |= not spot.strides
             return
         step = spot.strides[-1] if spot.strides else 0
-        group.walked |= step == 1 and spot.offset < _WIDTHS[-1]
-        if 0 < step < spot.size:
-            group.clashes = True
+        width = spot.size // spot.lanes
+        group.skewed |= use.skewed and not (step and step < width)
+        if spot.offset == 0:
+            group.walked |= step == 1
+            group.wide |= spot.size > 1
+        if 0 < step < width:
             return
         group.extent = max(group.extent, spot.end)
-        group.shaped |= (
-            spot.offset > 0 and not use.copied and (step > spot.size or spot.offset >= step)
-        )
+        # An unrolled loop over plain numbers has offsets too, but within its step.
+        group.shaped |= spot.offset > 0 and not use.copied and (step > width or spot.offset >= step)
         if spot.certainty != Certainty.MOVED:
-            member = _Member(spot.size // spot.lanes, "pointer" if dereferenced else use.content)
-            group.clashes |= group.clashes_with(spot.offset, member)
-            group.learn(spot.offset, member)
-        elif spot.size > 1 and group.walked:
-            group.clashes = True
+            group.learn(spot.offset, Member(width, "pointer" if dereferenced else use.content))
         if use.pointee:
             self._keep(group, spot.offset, use.pointee)
 
@@ -137,13 +153,13 @@ class Groups:
         """Unless they clash. Call `settle` afterwards."""
         if one is other:
             return True
-        if one.raw or other.raw or not one.fits(other):
+        if one.raw or other.raw or not one.may_be(other):
             return False
         if len(one.members) + len(one.pointees) < len(other.members) + len(other.pointees):
             one, other = other, one
         other.parent = one
         one.absorb(other)
-        one.interior |= other.interior
+        one.limit = min(one.limit, other.limit)
         one.stride = one.stride or other.stride
         for offset, pointee in other.pointees.items():
             self._keep(one, offset, pointee)

@@ -14,18 +14,23 @@ from gpulayout.recovery.pieces import Spot
 
 _OFFSET = attrgetter("offset")
 _WIDEST = 16
+_MANY_STEPS = 3
 _UNROLLINGS = (8, 4, 2)
 
 
-def undone(spots: list[Spot], stride: int) -> list[Spot]:
-    """`stride` is the size of the struct, where a pointer to it is known to be indexed."""
+def undone(spots: list[Spot], stride: int, counters: set[tuple[int, int]]) -> list[Spot]:
+    """`stride` is the size of the struct, where a pointer to it is known to be indexed.
+
+    `counters` has (offset, stride) for each member that is used as an index.
+    """
     spots = [spot for spot in spots if not spot.strides or spot.strides[-1] >= _width(spot)]
     spots = _rerolled(spots)
+    spots = _flattened(spots)
     spots = _folded(spots, stride or _own_stride(spots))
     spots = _without_byte_copies(spots)
-    spots = _indexed_from_zero(spots)
+    spots = _indexed_from_zero(_past_counters(spots, counters))
     spots = _with_fixed_elements(spots)
-    return _widened(spots)
+    return _without_vague_copies(_at_one_width(spots))
 
 
 def _width(spot: Spot) -> int:
@@ -79,6 +84,30 @@ def _rerolled(spots: list[Spot]) -> list[Spot]:
     ]
 
 
+def _flattened(spots: list[Spot]) -> list[Spot]:
+    """Numbers of one type that are walked in many different steps are one plain array."""
+    found: list[Spot] = []
+    run: list[Spot] = []
+    end = 0
+    for spot in [*sorted(spots, key=_OFFSET), None]:
+        if run and (spot is None or spot.offset >= end):
+            steps = {each.strides[0] for each in run if each.strides}
+            scalars = {each.scalar for each in run if _is_firm(each)}
+            if len(steps) >= _MANY_STEPS and len(scalars) == 1:
+                start, width = run[0].offset, SCALAR_BYTES[min(scalars)]
+                run = [
+                    each._replace(offset=start, strides=(width,), lanes=1, scalar=min(scalars))
+                    for each in run
+                ]
+            found += run
+            run = []
+        if spot:
+            reach = spot.offset + (spot.strides[0] if spot.strides else 0)
+            end = max(end, reach) if run else reach
+            run.append(spot)
+    return found
+
+
 def _own_stride(spots: list[Spot]) -> int:
     """The step of the pointer itself, as against that of an array which starts its struct."""
     steps = [spot.strides[0] for spot in spots if spot.strides and spot.offset < spot.strides[0]]
@@ -112,6 +141,25 @@ def _without_byte_copies(spots: list[Spot]) -> list[Spot]:
         else:
             kept.append(spot)
     return kept
+
+
+def _past_counters(spots: list[Spot], counters: set[tuple[int, int]]) -> list[Spot]:
+    """In `items[count - 1]`, the count lies where the first item seems to."""
+    offsets = defaultdict(list)
+    for offset, stride in sorted(counters):
+        offsets[stride].append(offset)
+
+    def is_early(spot: Spot) -> bool:
+        counts = offsets[spot.strides[0]]
+        at = bisect_left(counts, spot.offset)
+        return at < len(counts) and counts[at] < spot.offset + spot.strides[0]
+
+    return [
+        spot._replace(offset=spot.offset + spot.strides[0])
+        if spot.strides and is_early(spot)
+        else spot
+        for spot in spots
+    ]
 
 
 def _indexed_from_zero(spots: list[Spot]) -> list[Spot]:
@@ -183,23 +231,41 @@ def _elements(ordered: list[Spot], at: int, start: int, stride: int) -> Iterator
         last, before = row, spots
 
 
-def _widened(spots: list[Spot]) -> list[Spot]:
-    """To test a few bits of an integer, compilers load only the bytes that hold them."""
+def _at_one_width(spots: list[Spot]) -> list[Spot]:
+    """Compilers load one byte of an integer to test a bit, and two members to compare both."""
     integers = [spot for spot in spots if spot.scalar[0] != "f" and spot.lanes == 1]
-    places = _Places([spot for spot in integers if _is_firm(spot) or spot.size == 4])
-    found = []
+    places = _Places(integers)
+    changed: dict[Spot, Spot] = {}
+    for wide in sorted(integers, key=attrgetter("size")):
+        over = places.over(wide)
+        narrow = [o for o in over if _is_firm(o) and o.size < wide.size and o.offset >= wide.offset]
+        narrow = [spot for spot in narrow if spot.end <= wide.end]
+        if not narrow:
+            continue
+        firm = [o for o in over if _is_firm(o) and (o.offset, o.size) == (wide.offset, wide.size)]
+        read, written = any(o.readers for o in firm), any(o.writers for o in firm)
+        several = len({spot.offset for spot in narrow}) > 1
+        own_writes = any(o.writers for o in over if o.size < wide.size)
+        if (several and not (read and written)) or (own_writes and not written):
+            if several or not read or wide.size < 8:
+                changed[wide] = wide._replace(certainty=Certainty.MOVED)
+        elif wide.size < 8 or (firm and all(spot.offset == wide.offset for spot in narrow)):
+            for spot in narrow:
+                changed[spot] = spot._replace(offset=wide.offset, scalar=wide.scalar, target=None)
+    return [changed.get(spot, spot) for spot in spots]
+
+
+def _without_vague_copies(spots: list[Spot]) -> list[Spot]:
+    """Bytes that only a wide copy touches are left a hole, unless they can only be one member."""
+    exact = _Places([spot for spot in spots if _is_firm(spot) or spot.size <= 4])
+    kept = []
     for spot in spots:
-        if spot.scalar[0] != "f" and _is_firm(spot) and spot.lanes == 1:
-            over = places.over(spot)
-            holders = [
-                o
-                for o in over
-                if o.size > spot.size and o.end >= spot.end and o.offset <= spot.offset
-            ]
-            written = any(other.writers for other in over if other.size == spot.size)
-            holders = [o for o in holders if (_is_firm(o) and o.writers) or not written]
-            if holders and (spot.size < 4 or spot.offset == holders[0].offset):
-                holder = max(holders, key=attrgetter("size"))
-                spot = spot._replace(offset=holder.offset, scalar=holder.scalar, target=None)
-        found.append(spot)
-    return found
+        if _is_firm(spot) or spot.size <= 4:
+            kept.append(spot)
+            continue
+        words = spot._replace(scalar="i32", lanes=spot.size // 4) if _width(spot) == 8 else spot
+        for word in words.each_lane():
+            follows = any(o.size <= 4 for o in exact.starting(word.end, word.end + 1))
+            if exact.over(word) or follows or (_width(spot) < 8 and spot.writers):
+                kept.append(word)
+    return kept

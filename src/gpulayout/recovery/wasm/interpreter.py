@@ -28,14 +28,13 @@ from gpulayout.recovery.wasm.values import (
     of,
 )
 
-# Two halves that are joined to be stored at once.
-PAIR: Value = (0, (), (2**32,))
 _ARMS = frozenset({op.ELSE, op.CATCH, op.CATCH_ALL})
 _ENDINGS = frozenset({op.UNREACHABLE, op.THROW, op.RETHROW, op.THROW_REF})
 _TAIL_CALLS = frozenset({op.RETURN_CALL, op.RETURN_CALL_INDIRECT, op.RETURN_CALL_REF})
 # Division, remainder, right shifts and conversion to a float.
 _ON_NUMBERS = frozenset({*range(0x6D, 0x71), 0x75, *range(0x7F, 0x83), 0x87, *range(0xB2, 0xBB)})
 _STACK_ALIGN = 16
+_BYTE_SHIFTS = (2**8, 2**16, 2**24, 2**32, 2**48)
 _NARROW = frozenset({"i8", "u8", "i16", "u16"})
 
 
@@ -151,6 +150,8 @@ class Interpreter:
         if code in (op.I32_SHL, op.I64_SHL):
             bits = 32 if code == op.I32_SHL else 64
             other = constant(1 << other[0] % bits) if is_constant(other) else UNKNOWN
+        if is_constant(other) and len(one[1]) == 1:
+            one[1][0].factor = other[0]
         self._control.stack.append(values.multiply(one, other))
 
     def _and(self, code: int, immediate: None) -> None:
@@ -164,15 +165,15 @@ class Interpreter:
         self._control.stack.append(value)
 
     def _or(self, code: int, immediate: None) -> None:
-        halves = any(value[2] == PAIR[2] for value in self._control.stack[-2:])
+        packs = any(map(_is_packed, self._control.stack[-2:]))
         value, bits = self._with_constant()
         in_frame = value[1] == (self._facts.frame,)
-        if code == op.I64_OR and (halves or (bits and not bits % PAIR[2][0])):
-            value = PAIR
-        elif bits is None:
-            value = UNKNOWN
-        elif values.has_clear_bits(value, bits) or (in_frame and 0 <= bits < _STACK_ALIGN):
+        if bits is not None and (
+            values.has_clear_bits(value, bits) or (in_frame and 0 <= bits < _STACK_ALIGN)
+        ):
             value = values.add(value, constant(bits))
+        elif packs or (bits and not bits % _BYTE_SHIFTS[1]):
+            value = of(Node(Origin.PACKED, use=SMALL))
         else:
             value = UNKNOWN
         self._control.stack.append(value)
@@ -282,3 +283,8 @@ class Interpreter:
         else:
             control.branch(label)
             control.pop(1)
+
+
+def _is_packed(value: Value) -> bool:
+    shifted = len(value[2]) == 1 and value[2][0] in _BYTE_SHIFTS
+    return shifted or any(node.origin is Origin.PACKED for node in value[1])

@@ -60,6 +60,7 @@ def spread_uses(merges: list[Node]) -> None:
         for _, nodes, strides in merged.inputs:
             for node in nodes if len(nodes) == 1 and not strides else ():
                 node.lane = node.lane or merged.lane
+                node.factor = node.factor or merged.factor
                 if merged.use & ~node.use:
                     node.use |= merged.use
                     pending.append(node)
@@ -127,7 +128,7 @@ class Merges:
                 return offset, nodes, strides
         # A loop is often rewritten to step a pointer to one member, not to the element.
         shift = not_null[0][0] if step and len({start[0] for start in not_null}) == 1 else 0
-        hub = Node(Origin.RETURNED, use=merged.use)
+        hub = Node(Origin.JOINED, use=merged.use)
         self.kept.append((hub, [add(start, (-shift, (), ())) for start in not_null]))
         return shift, (hub,), ()
 

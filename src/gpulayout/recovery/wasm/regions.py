@@ -13,7 +13,7 @@ from gpulayout.recovery.wasm.groups import Group
 from gpulayout.recovery.wasm.idioms import undone
 from gpulayout.recovery.wasm.merges import components
 from gpulayout.recovery.wasm.program import Program
-from gpulayout.recovery.wasm.unify import Part, Unifier
+from gpulayout.recovery.wasm.unify import Part, unify
 from gpulayout.recovery.wasm.values import Node, joined
 
 
@@ -32,7 +32,7 @@ def plain_regions(program: Program) -> list[Region]:
 
 
 def unified_regions(program: Program) -> list[Region]:
-    unifier = Unifier(program)
+    unifier = unify(program)
     groups, parts = unifier.groups, unifier.parts()
     regions: dict[Group, Region] = defaultdict(Region)
     for function, parameters in program.parameters.items():
@@ -40,7 +40,10 @@ def unified_regions(program: Program) -> list[Region]:
             if groups[node].extent:
                 _add_parameter(regions[groups[node]], program, function, index)
     own: dict[Group, list[Spot]] = defaultdict(list)
+    counters: dict[Group, set[tuple[int, int]]] = defaultdict(set)
     for base, use in unifier.uses:
+        if use.counts and not use.spot.strides:
+            counters[groups[base]].add((use.spot.offset, use.counts))
         target = groups[use.pointee] if use.pointee else None
         pointed = regions[target] if target and target.extent else None
         own[groups[base]].append(use.spot._replace(target=pointed))
@@ -52,7 +55,9 @@ def unified_regions(program: Program) -> list[Region]:
     for start in [*regions, *own]:
         for component in () if start in spots else components(start, parts_of, spots.__contains__):
             whole = {each: _with_parts(own[each], parts.get(each, ()), spots) for each in component}
-            spots |= {each: undone(found, each.stride) for each, found in whole.items()}
+            spots |= {
+                each: undone(found, each.stride, counters[each]) for each, found in whole.items()
+            }
     for group, found in spots.items():
         if found and (group in regions or (group.shaped and len(group.members) > 1)):
             region = regions[group]

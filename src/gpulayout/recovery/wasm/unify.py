@@ -19,6 +19,7 @@ from gpulayout.recovery.wasm.values import Node, Origin
 
 # Each round carries evidence one way along the flows, so a few are enough.
 _ROUNDS = 8
+_RETRIES = 2
 
 
 class Part(NamedTuple):
@@ -30,8 +31,11 @@ class Part(NamedTuple):
 
 
 class Unifier:
-    def __init__(self, program: Program) -> None:
+    """Nothing is joined through the `general` nodes, which are known to take several types."""
+
+    def __init__(self, program: Program, general: set[Node]) -> None:
         self.groups = Groups()
+        self._general = general
         self.uses: list[tuple[Node, Use]] = []
         self._program = program
         self._dereferenced = {base for base, _ in program.uses}
@@ -40,6 +44,10 @@ class Unifier:
         self._absorbed: set[tuple[Group, Group, int, int]] = set()
         for base, use in program.uses:
             self._add_use(base, use)
+        for area, objects in program.objects.items():
+            for offset, node in objects.items() if area is not program.statics else ():
+                self.groups[node].limit = -offset
+        self._spread_rawness()
         self._interior = _interior(self._flows)
         self._follow(self._join_alike)
         self._choose_bases()
@@ -51,6 +59,16 @@ class Unifier:
         for _ in range(_ROUNDS):
             if not self._join_lone():
                 break
+
+    def meeting_places(self) -> set[Node]:
+        """The nodes that took one type for their own, and then met another."""
+        found = set()
+        for flow in self._flows:
+            source, target = self.groups[flow.sources[0]], self.groups[flow.target]
+            plain = not (flow.offset or flow.strides or source.raw or target.raw)
+            if plain and source.shaped and target.shaped and not source.may_be(target):
+                found.add(_hub(flow))
+        return found
 
     def parts(self) -> dict[Group, set[Part]]:
         found: dict[Group, set[Part]] = defaultdict(set)
@@ -67,6 +85,16 @@ class Unifier:
         else:
             self.uses.append((base, use))
 
+    def _spread_rawness(self) -> None:
+        """`memcpy` and `strlen` take bytes up to an aligned address, and words from there on."""
+        joins = [flow for flow in self._flows if flow.target.origin is Origin.JOINED]
+        for _ in range(_ROUNDS):
+            for flow in joins:
+                source, target = self.groups[flow.sources[0]], self.groups[flow.target]
+                if all(member.width == 1 for member in source.members.values()):
+                    in_words = target.wide and (flow.offset % 2 or 1 in flow.strides)
+                    source.skewed |= target.mixed or bool(in_words)
+
     def _follow(self, rule: Callable[[Flow, Group, Group], bool]) -> None:
         groups = self.groups
         for _ in range(_ROUNDS):
@@ -76,7 +104,7 @@ class Unifier:
                 source, target = groups[flow.sources[0]], groups[flow.target]
                 if source is target:
                     continue
-                if rule(flow, source, target):
+                if _hub(flow) not in self._general and rule(flow, source, target):
                     changed = True
                     groups.settle()
                 else:
@@ -130,9 +158,9 @@ class Unifier:
             if hub is not other:
                 met[hub].add(None if flow.offset or flow.strides else other)
         changed = False
-        for hub, (other, *more) in met.items():
-            if other and not (more or hub.parent or other.parent or hub.shaped) and other.shaped:
-                changed |= self.groups.join(hub, other)
+        for hub, (only, *more) in met.items():
+            if only and only.shaped and not (more or hub.parent or only.parent or hub.shaped):
+                changed |= self.groups.join(hub, only)
         self.groups.settle()
         return changed
 
@@ -168,6 +196,20 @@ class Unifier:
                 self._flows.append(Flow((outer[2],), start - outer[0], (), node))
             elif group.shaped and not group.raw:
                 yield (outer := (start, start + group.extent, node))
+
+
+def unify(program: Program) -> Unifier:
+    unifier, general = Unifier(program, set()), set[Node]()
+    for _ in range(_RETRIES):
+        if not (found := unifier.meeting_places() - general):
+            break
+        general |= found
+        unifier = Unifier(program, general)
+    return unifier
+
+
+def _hub(flow: Flow) -> Node:
+    return flow.sources[0] if flow.spreads else flow.target
 
 
 def _offset(use: Use) -> int:

@@ -8,7 +8,6 @@ from gpulayout.model.types import SCALAR_BYTES
 from gpulayout.recovery.evidence import Certainty
 from gpulayout.recovery.pieces import Spot
 from gpulayout.recovery.wasm.facts import Touch
-from gpulayout.recovery.wasm.interpreter import PAIR
 from gpulayout.recovery.wasm.values import COMPUTED, Node, Origin, Value, is_constant, is_number
 
 _UNITS = {1: "u8", 2: "u16", 4: "i32", 8: "i64"}
@@ -25,6 +24,10 @@ class Use(NamedTuple):
     pointee: Node | None = None
     # It only passes on bytes that were loaded, as any copying function would.
     copied: bool = False
+    # The code relies on an alignment that the offset lacks, so it starts from no struct.
+    skewed: bool = False
+    # What is loaded is an index, with this stride.
+    counts: int = 0
 
 
 def use_of(touch: Touch, address: Value, value: Value, function: frozenset[str]) -> Use:
@@ -37,11 +40,14 @@ def use_of(touch: Touch, address: Value, value: Value, function: frozenset[str])
         address[0], scalar, lanes, address[2], certainty, readers, writers, None, memory_op.atomic
     )
     copied = certainty == Certainty.MOVED and (memory_op.reads or not is_constant(value))
-    if certainty != Certainty.TYPED:
-        return Use(spot, copied=copied)
-    if scalar[0] == "f":
-        return Use(spot, "float")
-    return Use(spot, "number" if any(map(is_number, touch.value[1])) and not value[2] else "")
+    content = ""
+    if certainty == Certainty.TYPED and scalar[0] == "f":
+        content = "float"
+    elif certainty == Certainty.TYPED and any(map(is_number, touch.value[1])) and not value[2]:
+        content = "number"
+    skewed = bool(spot.offset % min(touch.align, 4))
+    counts = touch.value[1][0].factor if memory_op.reads else 0
+    return Use(spot, content, None, copied, skewed, counts)
 
 
 def _type_of(touch: Touch, value: Value) -> tuple[str, int, Certainty]:
@@ -51,7 +57,7 @@ def _type_of(touch: Touch, value: Value) -> tuple[str, int, Certainty]:
     if memory_op.untyped:
         lane = next((node.lane for node in touch.value[1] if node.lane), None)
         if lane and (SCALAR_BYTES[lane] == width or width * lanes == _VECTOR_BYTES):
-            return lane, width * lanes // SCALAR_BYTES[lane], Certainty.SIZED
+            return lane, width * lanes // SCALAR_BYTES[lane], Certainty.TYPED
     elif scalar[0] == "f" or memory_op.atomic or lanes > 1 or _is_computed(touch, value):
         if width < 8 or touch.align >= 8 or scalar[0] == "f":
             return scalar, lanes, Certainty.TYPED
@@ -67,7 +73,7 @@ def _is_computed(touch: Touch, value: Value) -> bool:
     """Compilers copy and clear several members at once, but compute with one at a time."""
     if touch.op.reads:
         return any(node.use & COMPUTED for node in touch.value[1])
-    if is_constant(value) or value == PAIR:
+    if is_constant(value):
         return False
     offset, nodes, strides = value
     return bool(offset or strides) or any(

@@ -14,6 +14,10 @@ class Origin(Enum):
     RETURNED = auto()
     # Where paths join, or a variable in the stack frame: any one of its `inputs`.
     MERGED = auto()
+    # A merge of different pointers, which nothing sees through.
+    JOINED = auto()
+    # Whole bytes that are shifted and put side by side, perhaps to store several members at once.
+    PACKED = auto()
     GLOBAL = auto()
     # The stack frame of one function, or static memory: many objects side by side.
     AREA = auto()
@@ -31,13 +35,14 @@ SMALL = 2
 class Node:
     """A value that arithmetic cannot see through."""
 
-    __slots__ = ("inputs", "lane", "origin", "use")
+    __slots__ = ("factor", "inputs", "lane", "origin", "use")
 
     def __init__(self, origin: Origin, inputs: list[Value] | None = None, use: int = 0) -> None:
         self.origin = origin
         self.inputs = inputs or []
         self.use = use
         self.lane: str | None = None  # the scalar that vector instructions take it for
+        self.factor = 0  # what it is multiplied by, if it is an index
 
 
 Value: TypeAlias = tuple[int, tuple[Node, ...], tuple[int, ...]]
