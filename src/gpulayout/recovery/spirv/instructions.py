@@ -122,6 +122,8 @@ class Evaluator:
                 return grouped([self.get(operand) for operand in operands[: form.lanes]])
             number = Sum(0) if opcode == Op.ConstantNull else self._unknowns.murky()
             return grouped([Scalar(number, lane)] * form.lanes)
+        if form.kind == "f" and opcode in (Op.Constant, Op.ConstantNull) and not any(operands):
+            return computed(Sum(0), form)
         if form.kind not in "iu":
             # A switch that can be specialized may go either way.
             known = {Op.ConstantTrue: Sum(1), Op.ConstantFalse: Sum(0)}.get(opcode)
@@ -243,6 +245,9 @@ class Evaluator:
             self._ledger.use(grouped(lanes))
             width = 32 // len(lanes)
             narrow = [lane._replace(parts=(Part(width, _PACKS[number]),)) for lane in lanes]
+            # A lone narrow member is packed beside zeros.
+            while len(narrow) > 1 and narrow[-1].number.known == 0:
+                narrow.pop()
             return self._bits.packed(narrow, width, form)
         for operand in map(self.get, each[5:]):
             if isinstance(operand, Pointer) and operand.root in self._memory.locals:

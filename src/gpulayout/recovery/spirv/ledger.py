@@ -83,6 +83,7 @@ class Ledger:
         for part in parts:
             self.use_part(part)
         is_full = sum(part.width for part in parts) == word.width
+        is_full |= bool(parts) and all(part.kind == "f" and not part.half for part in parts)
         if len(parts) == 1 and is_full and parts[0].half:
             whole, which = parts[0].half
             key = word.buffer.region, word.address.after(-4 * which), whole
