@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, takewhile
 from operator import attrgetter
 
 from gpulayout.model.types import SCALAR_BYTES
@@ -15,6 +15,7 @@ from gpulayout.recovery.pieces import Spot
 _OFFSET = attrgetter("offset")
 _WIDEST = 16
 _MANY_STEPS = 3
+_SHORT_COPY = 16
 _UNROLLINGS = (8, 4, 2)
 
 
@@ -256,16 +257,30 @@ def _at_one_width(spots: list[Spot]) -> list[Spot]:
 
 
 def _without_vague_copies(spots: list[Spot]) -> list[Spot]:
-    """Bytes that only a wide copy touches are left a hole, unless they can only be one member."""
-    exact = _Places([spot for spot in spots if _is_firm(spot) or spot.size <= 4])
-    kept = []
-    for spot in spots:
-        if _is_firm(spot) or spot.size <= 4:
-            kept.append(spot)
-            continue
-        words = spot._replace(scalar="i32", lanes=spot.size // 4) if _width(spot) == 8 else spot
-        for word in words.each_lane():
-            follows = any(o.size <= 4 for o in exact.starting(word.end, word.end + 1))
-            if exact.over(word) or follows or (_width(spot) < 8 and spot.writers):
-                kept.append(word)
+    """Bytes that only a wide copy touches are left a hole, unless they are likely to be words."""
+    kept = [spot for spot in spots if _is_firm(spot) or spot.size <= 4]
+    exact = _Places(kept)
+    pieces = [
+        (piece, spot)
+        for spot in spots
+        if not _is_firm(spot) and spot.size > 4
+        for piece in _in_words(spot).each_lane()
+    ]
+    bare = {piece.offset for piece, _ in pieces if not exact.over(piece)}
+    for piece, spot in pieces:
+        likely = any(other.size <= 4 for other in exact.starting(piece.end, piece.end + 1))
+        # Aligned to 8, it may be one member, or end in padding. A long copy may be of an array.
+        if _width(spot) < 8:
+            reach = range(piece.size, _SHORT_COPY + 1, piece.size)
+            run = sum(
+                len(list(takewhile(bare.__contains__, (piece.offset + way * n for n in reach))))
+                for way in (-1, 1)
+            )
+            likely |= bool(spot.writers) or run < len(reach)
+        if likely or piece.offset not in bare:
+            kept.append(piece)
     return kept
+
+
+def _in_words(spot: Spot) -> Spot:
+    return spot._replace(scalar="i32", lanes=spot.size // 4) if _width(spot) == 8 else spot

@@ -223,7 +223,8 @@ def _may_hold(whole: Group, part: Group, flow: Flow) -> bool:
 
 
 def _interior(flows: list[Flow]) -> set[Node]:
-    """The nodes that may point into the middle of something."""
+    """The nodes that may point into the middle of a struct. What an allocator gives does not."""
+    flows = [flow for flow in flows if not flow.spreads and 1 not in flow.strides]
     onward = defaultdict(list)
     for flow in flows:
         onward[flow.sources[0]].append(flow.target)
