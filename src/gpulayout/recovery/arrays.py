@@ -66,6 +66,8 @@ def _window(ordered: list[Spot], taken: set[int], start: int, stride: int) -> _W
     spots: list[Spot] = []
     known: set[tuple[int, int]] = set()
     least = indexed_reach = 1
+    extent = 0  # of an element, as far as is known
+    guessed: list[int] = []  # accesses that were only taken to be to a second element
     for index in range(bisect_left(ordered, start, key=_OFFSET), len(ordered)):
         spot = ordered[index]
         element, offset = divmod(spot.offset - start, stride)
@@ -79,11 +81,19 @@ def _window(ordered: list[Spot], taken: set[int], start: int, stride: int) -> _W
             # Hardly any array has one element, but many have two.
             if indexed and element <= indexed_reach:
                 indexed_reach = element + 1
+                guessed.clear()
             elif not (repeats and element == 1) and (spot.certainty or spot.strides):
+                if guessed and element == 1 and offset < extent:
+                    # Something else lies where the rest of that element would.
+                    taken.difference_update(guessed)
+                    return _Window(start, stride, 1, spots[: -len(guessed)])
                 break
+            elif indexed_reach == 1:
+                guessed.append(index)
             least = element + 1
         taken.add(index)
         known.add((offset, spot.size))
+        extent = max(extent, stride if spot.strides[indexed:] else offset + spot.size)
         spots.append(spot._replace(offset=offset, strides=spot.strides[indexed:]))
     return _Window(start, stride, least, spots)
 
