@@ -13,6 +13,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from gpulayout.model.types import nested_depth
+from gpulayout.recovery.evidence import Certainty
 from gpulayout.recovery.members import apart, members_of
 from gpulayout.recovery.pieces import Piece, Run, Spot, end_of, moved
 
@@ -65,6 +66,7 @@ def _window(ordered: list[Spot], taken: set[int], start: int, stride: int) -> _W
     """Takes the accesses to the first element, then those that are plainly to later ones."""
     spots: list[Spot] = []
     known: set[tuple[int, int]] = set()
+    floats: dict[tuple[int, int], bool] = {}  # where the accesses tell
     least = indexed_reach = 1
     extent = 0  # of an element, as far as is known
     guessed: list[int] = []  # accesses that were only taken to be to a second element
@@ -76,10 +78,13 @@ def _window(ordered: list[Spot], taken: set[int], start: int, stride: int) -> _W
             break
         if index in taken or offset + spot.size > stride:
             continue
+        is_float = spot.scalar[0] == "f"
+        is_typed = spot.certainty == Certainty.TYPED
+        fits = not is_typed or floats.setdefault((offset, spot.size), is_float) == is_float
         if element:
-            repeats = (offset, spot.size) in known
+            repeats = fits and (offset, spot.size) in known
             # Hardly any array has one element, but many have two.
-            if indexed and element <= indexed_reach:
+            if indexed and fits and element <= indexed_reach:
                 indexed_reach = element + 1
                 guessed.clear()
             elif not (repeats and element == 1) and (spot.certainty or spot.strides):
