@@ -17,11 +17,16 @@ _AGREEMENTS_PER_CLASH = 4
 class Member(NamedTuple):
     width: int
     content: str
+    written: bool
 
     def differs(self, other: Member) -> bool:
+        """Whether the two cannot share bytes."""
+        narrow, wide = sorted((self, other))
+        if narrow.width < wide.width:
+            # Compilers load one byte of an integer to test a bit.
+            return narrow.written or narrow.width > 1 or wide.content in ("float", "pointer")
         contents = {self.content, other.content}
-        unlike = len(contents) > 1 and ("float" in contents or "" not in contents)
-        return unlike or self.width != other.width
+        return len(contents) > 1 and ("float" in contents or "" not in contents)
 
 
 class Group:
@@ -74,13 +79,12 @@ class Group:
 
     def clashes_with(self, offset: int, member: Member) -> bool:
         members = self.members
-        if same := members.get(offset):
-            return same.differs(member)
-        for width in _WIDTHS[1:]:
-            holder = members.get(offset - offset % width)
-            if holder and holder.width > offset % width:
-                return True
-        return any(at in members for at in range(offset + 1, offset + member.width))
+        starts = [offset - offset % width for width in _WIDTHS]
+        return any(
+            at + known.width > offset and known.differs(member)
+            for at in {*starts, *range(offset, offset + member.width)}
+            if (known := members.get(at))
+        )
 
     def learn(self, offset: int, member: Member) -> None:
         known = self.members.get(offset)
@@ -134,7 +138,8 @@ class Groups:
         # An unrolled loop over plain numbers has offsets too, but within its step.
         group.shaped |= spot.offset > 0 and not use.copied and (step > width or spot.offset >= step)
         if spot.certainty != Certainty.MOVED:
-            group.learn(spot.offset, Member(width, "pointer" if dereferenced else use.content))
+            content = "pointer" if dereferenced else use.content
+            group.learn(spot.offset, Member(width, content, bool(spot.writers)))
         if use.pointee:
             self._keep(group, spot.offset, use.pointee)
 

@@ -25,6 +25,8 @@ def undone(spots: list[Spot], stride: int, counters: set[tuple[int, int]]) -> li
     `counters` has (offset, stride) for each member that is used as an index.
     """
     spots = [spot for spot in spots if not spot.strides or spot.strides[-1] >= _width(spot)]
+    # Most vector instructions come from the optimizer, which joins neighbouring members.
+    spots = [lane for spot in spots for lane in (spot.each_lane() if _is_firm(spot) else [spot])]
     spots = _rerolled(spots)
     spots = _flattened(spots)
     spots = _folded(spots, stride or _own_stride(spots))

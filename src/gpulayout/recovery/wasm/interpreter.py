@@ -51,7 +51,6 @@ class Interpreter:
     ) -> None:
         self._module, self._globals, self._sole_targets = module, globals_, sole_targets
         self._spend = spend
-        self._address_scalar = f"i{8 * module.address_bytes}"
         self._steps: dict[int, Callable[[int, Any], None]] = {
             **dict.fromkeys(op.EFFECTS, self._compute),
             **dict.fromkeys(op.MEMORY_OPS, self._access),
@@ -77,7 +76,7 @@ class Interpreter:
         self._control = control = Control(self._module, found, len(signature.results), self._spend)
         parameters = [Node(Origin.PARAMETER) for _ in signature.parameters]
         self._facts = facts = Facts(parameters, [], Node(Origin.AREA), merges=control.merges)
-        self._variables: dict[int, Node] = {}
+        self._variables: dict[tuple[int, str], Node] = {}
         for index, node in enumerate(parameters):
             control.locals[found.places[index]] = of(node)
         try:
@@ -220,8 +219,7 @@ class Interpreter:
         address, *operands = self._control.pop(memory_op.operands)
         mark([address], COMPUTED)
         address = address[0] + offset, address[1], address[2]
-        holds_address = memory_op.scalar in ("i32", self._address_scalar) and memory_op.lanes == 1
-        variable = self._variable(address) if holds_address else None
+        variable = self._variable(address, memory_op)
         if memory_op.reads:
             value = of(variable or Node(Origin.LOADED, use=SMALL * (memory_op.scalar in _NARROW)))
             self._control.stack.append(value)
@@ -231,13 +229,15 @@ class Interpreter:
                 variable.inputs.append(value)
         self._facts.touches.append(Touch(address, memory_op, align, value))
 
-    def _variable(self, address: Value) -> Node | None:
+    def _variable(self, address: Value, memory_op: op.MemoryOp) -> Node | None:
         """What a word of the stack frame may hold. Unoptimized code keeps every variable there."""
-        if address[1] != (self._facts.frame,) or address[2]:
+        is_word = memory_op.scalar in ("i32", "i64") and memory_op.lanes == 1
+        if not is_word or address[1] != (self._facts.frame,) or address[2]:
             return None
-        if address[0] not in self._variables:
-            self._variables[address[0]] = self._control.variable([])
-        return self._variables[address[0]]
+        key = address[0], memory_op.scalar
+        if key not in self._variables:
+            self._variables[key] = self._control.variable([])
+        return self._variables[key]
 
     def _call(self, code: int, index: int) -> None:
         control = self._control
