@@ -19,6 +19,7 @@ _FUNCTION_TYPE, _COLLECTED_TYPES = 0x60, (0x4E, 0x4F, 0x50, 0x5E, 0x5F)
 _HAS_MAXIMUM, _WIDE_ADDRESSES, _HAS_PAGE_SIZE = 1, 4, 8
 _NOT_ACTIVE, _NAMES_PLACE, _HAS_EXPRESSIONS = 1, 2, 4
 _FUNCTION_NAMES = 1
+_MEMORY_OF_OBJECT_FILES = "__linear_memory"
 
 
 class Signature(NamedTuple):
@@ -43,7 +44,8 @@ class WasmModule:
         self.exports: dict[int, str] = {}  # the names of the exported ones
         self.globals: list[Global] = []
         self.tags: list[Signature] = []
-        self.address_bytes = 4
+        self.memories = 0
+        self.address_bytes = 4  # this and `data` are of the first memory
         self.in_tables: set[int] = set()  # functions that an indirect call may reach
         self.data: list[range] = []  # addresses that start with a value, where those are fixed
         self.custom: dict[str, Cursor] = {}
@@ -131,6 +133,8 @@ class WasmModule:
             cursor.value_type()
             _limit_flags(cursor)
         elif kind == _MEMORY:
+            if name == _MEMORY_OF_OBJECT_FILES:
+                raise _not_linked(cursor)
             self._memory(cursor)
         elif kind == _GLOBAL:
             cursor.value_type()
@@ -144,8 +148,9 @@ class WasmModule:
         self.functions.append(self._signature(cursor))
 
     def _memory(self, cursor: Cursor) -> None:
-        if _limit_flags(cursor) & _WIDE_ADDRESSES:
+        if _limit_flags(cursor) & _WIDE_ADDRESSES and not self.memories:
             self.address_bytes = 8
+        self.memories += 1
 
     def _global(self, cursor: Cursor) -> None:
         cursor.value_type()
@@ -179,11 +184,10 @@ class WasmModule:
 
     def _data(self, cursor: Cursor) -> None:
         flags = cursor.unsigned()
-        if flags & _NAMES_PLACE:
-            cursor.unsigned()
+        memory = cursor.unsigned() if flags & _NAMES_PLACE else 0
         start = None if flags & _NOT_ACTIVE else _integer(cursor)
         content = cursor.sized()
-        if start is not None:
+        if start is not None and not memory:
             self.data.append(range(start, start + content.end - content.at))
 
 
@@ -200,6 +204,14 @@ def _check_header(cursor: Cursor) -> None:
         raise ReadError(message, Position(cursor.file, byte=4), hint=hint, code="not-wasm")
     if cursor.data[4:8] != _VERSION:
         raise cursor.malformed("this is not a known version of WebAssembly", 4)
+
+
+def _not_linked(cursor: Cursor) -> ReadError:
+    """Its static data starts at 0, so an address there looks like a member's offset."""
+    message = "this is an object file, whose addresses are not final"
+    hint = "link it first, as with wasm-ld --no-entry --export-all --allow-undefined"
+    position = Position(cursor.file, byte=cursor.at)
+    return ReadError(message, position, hint=hint, code="unsupported-binary")
 
 
 def _limit_flags(cursor: Cursor) -> int:

@@ -28,7 +28,7 @@ from gpulayout.recovery.wasm.values import (
     of,
 )
 
-_ARMS = frozenset({op.ELSE, op.CATCH, op.CATCH_ALL})
+_ARM_ENDS = op.CLOSERS | {op.ELSE, op.CATCH, op.CATCH_ALL}
 _ENDINGS = frozenset({op.UNREACHABLE, op.THROW, op.RETHROW, op.THROW_REF})
 _TAIL_CALLS = frozenset({op.RETURN_CALL, op.RETURN_CALL_INDIRECT, op.RETURN_CALL_REF})
 # Division, remainder, right shifts and conversion to a float.
@@ -72,11 +72,13 @@ class Interpreter:
     def run(self, function: int) -> Facts:
         signature = self._module.functions[function]
         count, body = self._module.code(function)
-        found = survey(body, len(signature.parameters))
+        found = survey(body, len(signature.parameters), self._spend)
         self._control = control = Control(self._module, found, len(signature.results), self._spend)
-        parameters = [Node(Origin.PARAMETER) for _ in signature.parameters]
+        parameters = control.fresh(Origin.PARAMETER, len(signature.parameters))
         self._facts = facts = Facts(parameters, [], Node(Origin.AREA), merges=control.merges)
         self._variables: dict[tuple[int, str], Node] = {}
+        # An inlined function moves the stack pointer again. Each such frame gets its own place.
+        self._frame_top = self._frame_bottom = 0
         for index, node in enumerate(parameters):
             control.locals[found.places[index]] = of(node)
         try:
@@ -93,7 +95,10 @@ class Interpreter:
                 variable.inputs.append(of(Node(Origin.LOADED)))
         returned = control.stack if control.reachable else [ZERO] * len(signature.results)
         mark(returned, COMPUTED)
-        facts.results = [control.variable([value]) for value in returned]
+        facts.results = control.fresh(Origin.MERGED, len(returned))
+        for result, value in zip(facts.results, returned, strict=True):
+            result.inputs.append(value)
+        control.merges += facts.results
         return facts
 
     def _walk(self, body: list[Instruction], places: dict[int, int]) -> None:
@@ -101,7 +106,7 @@ class Interpreter:
         stack, locals_ = control.stack, control.locals
         skipped = 0  # blocks that were opened in code that cannot be reached
         for at, (code, immediate) in enumerate(body):
-            if not control.reachable and (skipped or (code not in op.CLOSERS | _ARMS)):
+            if not control.reachable and (skipped or code not in _ARM_ENDS):
                 skipped += (code in op.OPENERS) - (code in op.CLOSERS)
             elif code == op.LOCAL_GET:
                 stack.append(locals_[places[immediate]])
@@ -136,12 +141,24 @@ class Interpreter:
         mark(operands, COMPUTED)
         if code in (op.I32_ADD, op.I64_ADD):
             value = values.add(one, other)
+        elif self._is_alloca(one, other):
+            value = of(Node(Origin.RETURNED))
         else:
             value = values.subtract(one, other)
         if value[0] < 0 and len(value[1]) == 1 and value[1][0].origin is Origin.GLOBAL:
             # Only the stack pointer is used with an offset below it.
-            value = value[0], (self._facts.frame,), value[2]
+            value = self._in_frame(self._frame_top + value[0], value[2])
         self._control.stack.append(value)
+
+    def _in_frame(self, offset: int, strides: tuple[int, ...]) -> Value:
+        self._frame_bottom = min(self._frame_bottom, offset & -_STACK_ALIGN)
+        return offset, (self._facts.frame,), strides
+
+    def _is_alloca(self, pointer: Value, size: Value) -> bool:
+        """Room of a run-time size is taken below the frame, so it is no part of the frame."""
+        _, nodes, strides = size
+        is_rounded = not nodes and len(strides) == 1 and not strides[0] % _STACK_ALIGN
+        return is_rounded and pointer[1] == (self._facts.frame,)
 
     def _scale(self, code: int, immediate: None) -> None:
         one, other = operands = self._control.pop(2)
@@ -158,7 +175,7 @@ class Interpreter:
         if mask is None:
             value = UNKNOWN
         elif value[1] == (self._facts.frame,) and mask < 0:
-            value = value[0] & mask, value[1], value[2]
+            value = self._in_frame(value[0] & mask, value[2])
         else:
             value = values.masked(value, mask)
         self._control.stack.append(value)
@@ -207,6 +224,7 @@ class Interpreter:
     def _global(self, code: int, index: int) -> None:
         current = self._globals[index]
         if code == op.GLOBAL_GET:
+            self._frame_top = self._frame_bottom
             self._control.stack.append(current)
             return
         (value,) = self._control.pop(1)
@@ -215,9 +233,13 @@ class Interpreter:
             self._facts.assignments.append((current[1][0], value))
 
     def _access(self, code: int, immediate: tuple[int, int, int]) -> None:
-        memory_op, (align, offset, _memory) = op.MEMORY_OPS[code], immediate
+        memory_op, (align, offset, memory) = op.MEMORY_OPS[code], immediate
         address, *operands = self._control.pop(memory_op.operands)
         mark([address], COMPUTED)
+        if memory:
+            # One number is another address in each memory, so only the first is followed.
+            self._control.stack += [of(Node(Origin.RETURNED))] * memory_op.results
+            return
         address = address[0] + offset, address[1], address[2]
         variable = self._variable(address, memory_op)
         if memory_op.reads:
@@ -250,8 +272,7 @@ class Interpreter:
             callee = self._sole_targets.get(signature)
         arguments = control.pop(len(signature.parameters))
         mark(arguments, COMPUTED)
-        results = [Node(Origin.RETURNED) for _ in signature.results]
-        self._spend(len(results))
+        results = control.fresh(Origin.RETURNED, len(signature.results))
         self._facts.calls.append(Call(callee, arguments, results))
         control.may_throw()
         control.stack += map(of, results)
@@ -270,18 +291,17 @@ class Interpreter:
             return
         if code != op.BR:
             mark(control.pop(1), COMPUTED)
-        for label in dict.fromkeys(labels) if code == op.BR_TABLE else (labels,):
-            control.branch(label)
+        control.branch(labels if code == op.BR_TABLE else [labels])
         control.reachable = code == op.BR_IF
 
     def _branch_on_reference(self, code: int, label: int) -> None:
         control = self._control
         if code == op.BR_ON_NULL:
             reference = control.pop(1)
-            control.branch(label)
+            control.branch([label])
             control.stack += reference
         else:
-            control.branch(label)
+            control.branch([label])
             control.pop(1)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 from gpulayout.binary import wasm_opcodes as op
@@ -19,10 +20,11 @@ class Locals(NamedTuple):
     set_in_loops: dict[int, int]
 
 
-def survey(body: list[Instruction], parameters: int) -> Locals:
+def survey(body: list[Instruction], parameters: int, spend: Callable[[int], None]) -> Locals:
     sets = Counter(range(parameters))
     fresh: set[int] = set()  # set since the last join
     exposed: set[int] = set()
+    joins = 0
     for code, local in body:
         if code == op.LOCAL_GET:
             if local not in fresh:
@@ -32,8 +34,10 @@ def survey(body: list[Instruction], parameters: int) -> Locals:
             fresh.add(local)
             sets[local] += 1
         elif code in _JOINS:
-            fresh.clear()
+            fresh = set()
+            joins += 1
     carried = {local: None for local in sorted(exposed) if sets[local] > 1}
+    spend(joins * len(carried))
     places = {local: place for place, local in enumerate({**carried, **sets})}
     return Locals(places, len(carried), _set_in_loops(body, places, len(carried)))
 
