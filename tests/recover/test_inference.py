@@ -1,5 +1,8 @@
 """Arrays and members from sightings."""
 
+import pytest
+
+import gpulayout
 from gpulayout.model.accesses import Access, Term
 from gpulayout.recovery.evidence import Region, Sighting
 from gpulayout.recovery.inference import infer
@@ -23,3 +26,42 @@ def test_a_float_after_an_array_of_integers_is_no_element():
     (found,) = infer([Region("B", [Sighting(each) for each in accesses], is_buffer=True)])
     members = [(member.offset, member.layout.kind) for member in found.layout.members]
     assert members == [(0, "array"), (4, "scalar")]
+
+
+def outline(layout):
+    """A union, or any other kind, is left as its name."""
+    if layout.kind == "struct":
+        return {member.offset: outline(member.layout) for member in layout.members}
+    if layout.kind == "array":
+        return layout.length, layout.stride, outline(layout.element)
+    return layout.scalar if layout.kind == "scalar" else layout.kind
+
+
+@pytest.mark.parametrize(
+    ("accesses", "expected"),
+    [
+        pytest.param(
+            [(0, "i16", 16), (16, "i64", 16)],
+            {0: (1, 16, "i16"), 16: (None, 16, "i64")},
+            id="another width starts another array",
+        ),
+        pytest.param(
+            [(0, "f64", [8, 64]), (56, "f64", 128)],
+            {0: (1, 64, (7, 8, "f64")), 56: (None, 128, "f64")},
+            id="an inner array stops at its holder's neighbour",
+        ),
+        pytest.param(
+            [(0, "u32", 16), (8, "u32", 16), (16, "u32"), (20, "f32", 64)],
+            {0: (1, 16, {0: "u32", 8: "u32"}), 16: "u32", 20: (None, 64, "f32")},
+            id="no second element over another array",
+        ),
+        pytest.param(
+            [(0, "u32", 16), (12, "u32", 16), (16, "u32", 16), (20, "f32"), (32, "u8")],
+            {0: (2, 16, {0: "u32", 4: "f32", 12: "u32"}), 32: "u8"},
+            id="a member seen only in a later element",
+        ),
+    ],
+)
+def test_guesses_make_no_union(accesses, expected):
+    found = gpulayout.recover([("B", *access) for access in accesses])
+    assert outline(found.structs["B"].layout) == expected

@@ -120,3 +120,8 @@ def faults(seed):
 def test_every_accessed_member_comes_back(kind, cases):
     seeds = range(kind, cases(18), len(KINDS))
     assert [fault for seed in seeds for fault in faults(seed)] == []
+
+
+@pytest.mark.parametrize("seed", [61, 64, 127, 180, 207, 314, 325, 388, 418, 425])
+def test_blocks_whose_arrays_crowd_each_other(seed):
+    assert list(faults(seed)) == []

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
-from gpulayout.model.types import nested_depth
+from gpulayout.model.types import SCALAR_BYTES, nested_depth
 from gpulayout.recovery.evidence import Certainty
 from gpulayout.recovery.members import apart, members_of
 from gpulayout.recovery.pieces import Piece, Run, Spot, end_of, moved
@@ -26,24 +26,64 @@ class _Window(NamedTuple):
     offset: int
     stride: int
     least: int  # elements that were seen
+    room: int  # for the last of them, before whatever comes next
     spots: list[Spot]
 
 
-def arrange(spots: list[Spot], bound: int | None = None, depth: int = 0) -> list[Piece]:
-    """The pieces in order and apart. `bound` is the size of the element that holds them."""
-    windows, rest = _windows(spots)
+class _Element:
+    """What the accesses so far show of an array's element."""
+
+    def __init__(self, extent: int) -> None:
+        self.extent = extent
+        self.places: set[tuple[int, int]] = set()  # offset and size
+        self._unmapped: list[tuple[Spot, int]] = []  # most arrays never need the maps
+        self._scalars: dict[int, tuple[int, int]] = {}  # by byte: the start and width around it
+        self._floats: dict[int, bool] = {}
+
+    def add(self, spot: Spot, offset: int) -> None:
+        size = spot.size
+        self.extent = max(self.extent, offset + size)
+        self.places.add((offset, size))
+        self._unmapped.append((spot, offset))
+
+    def allows(self, spot: Spot, offset: int) -> bool:
+        for other, at in self._unmapped:
+            for byte, scalar in _scalars_by_byte(other, at):
+                self._scalars.setdefault(byte, scalar)
+                if other.certainty == Certainty.TYPED:
+                    self._floats.setdefault(byte, other.scalar[0] == "f")
+        self._unmapped.clear()
+        is_float, is_typed = spot.scalar[0] == "f", spot.certainty == Certainty.TYPED
+        return all(
+            self._scalars.get(byte, scalar) == scalar
+            and (not is_typed or self._floats.get(byte, is_float) == is_float)
+            for byte, scalar in _scalars_by_byte(spot, offset)
+        )
+
+
+def _scalars_by_byte(spot: Spot, offset: int) -> list[tuple[int, tuple[int, int]]]:
+    """A copy shows none."""
+    width = SCALAR_BYTES[spot.scalar]
+    size = spot.size if spot.certainty else 0
+    return [(offset + at, (offset + at - at % width, width)) for at in range(size)]
+
+
+def arrange(spots: list[Spot]) -> list[Piece]:
+    """The pieces in order and apart. Arrays grow last, so that no guess covers what was seen."""
+    return _grown(_seen(spots, None, 0), None)
+
+
+def _seen(spots: list[Spot], bound: int | None, depth: int) -> list[Piece]:
+    """Each array has only the elements that were seen. `bound` is the room in their holder."""
+    windows, rest = _windows(spots, bound)
     pieces: list[Piece] = list(members_of(rest))
     for window in windows:
-        if inner := arrange(window.spots, window.stride, nested_depth(depth)):
-            least = window.least
-            if bound is not None:
-                # Its last element was seen in part, and the whole may not fit in its holder.
-                least = min(least, (bound - window.offset - end_of(inner)) // window.stride + 1)
-            pieces.append(Run(window.offset, window.stride, least, inner))
-    return list(_grown(apart(pieces), bound))
+        if inner := _seen(window.spots, window.room, nested_depth(depth)):
+            pieces.append(Run(window.offset, window.stride, window.least, inner))
+    return apart(pieces)
 
 
-def _windows(spots: list[Spot]) -> tuple[list[_Window], list[Spot]]:
+def _windows(spots: list[Spot], bound: int | None) -> tuple[list[_Window], list[Spot]]:
     """The longest strides go first, since the others may be arrays inside their elements."""
     ordered = sorted(spots, key=_OFFSET)
     seeds: dict[int, list[int]] = defaultdict(list)
@@ -52,7 +92,7 @@ def _windows(spots: list[Spot]) -> tuple[list[_Window], list[Spot]]:
             seeds[spot.strides[0]].append(index)
     taken: set[int] = set()
     windows = [
-        _window(ordered, taken, ordered[index].offset, stride)
+        _window(ordered, taken, ordered[index], bound)
         for stride in sorted(seeds, reverse=True)
         for index in seeds[stride]
         if index not in taken
@@ -62,65 +102,72 @@ def _windows(spots: list[Spot]) -> tuple[list[_Window], list[Spot]]:
     return windows, rest
 
 
-def _window(ordered: list[Spot], taken: set[int], start: int, stride: int) -> _Window:
+def _window(ordered: list[Spot], taken: set[int], seed: Spot, bound: int | None) -> _Window:
     """Takes the accesses to the first element, then those that are plainly to later ones."""
-    spots: list[Spot] = []
-    known: set[tuple[int, int]] = set()
-    floats: dict[tuple[int, int], bool] = {}  # where the accesses tell
-    least = indexed_reach = 1
-    extent = 0  # of an element, as far as is known
-    guessed: list[int] = []  # accesses that were only taken to be to a second element
+    start, stride = seed.offset, seed.strides[0]
+    seen = _Element(seed.size)
+    elements: list[list[int]] = [[]]  # the accesses to each
+    indexed_reach = 1
     for index in range(bisect_left(ordered, start, key=_OFFSET), len(ordered)):
         spot = ordered[index]
         element, offset = divmod(spot.offset - start, stride)
         indexed = spot.strides[:1] == (stride,)
-        if element > least:
-            break
-        if index in taken or offset + spot.size > stride:
-            continue
-        is_float = spot.scalar[0] == "f"
-        is_typed = spot.certainty == Certainty.TYPED
-        fits = not is_typed or floats.setdefault((offset, spot.size), is_float) == is_float
-        if element:
-            repeats = fits and (offset, spot.size) in known
+        is_copy = not (spot.certainty or spot.strides)
+        belongs = element <= len(elements) and index not in taken and offset + spot.size <= stride
+        if belongs and element and not is_copy:
             # Hardly any array has one element, but many have two.
-            if indexed and fits and element <= indexed_reach:
-                indexed_reach = element + 1
-                guessed.clear()
-            elif not (repeats and element == 1) and (spot.certainty or spot.strides):
-                if guessed and element == 1 and offset < extent:
-                    # Something else lies where the rest of that element would.
-                    taken.difference_update(guessed)
-                    return _Window(start, stride, 1, spots[: -len(guessed)])
-                break
-            elif indexed_reach == 1:
-                guessed.append(index)
-            least = element + 1
+            repeats = element == 1 and (offset, spot.size) in seen.places
+            is_reached = element < indexed_reach + indexed
+            belongs = (repeats or is_reached) and seen.allows(spot, offset)
+        if belongs:
+            if element == len(elements):
+                elements.append([])
+            elements[-1].append(index)
+            seen.add(spot, offset)
+            indexed_reach = element + 1 if indexed else indexed_reach
+            continue
+        # An array goes on past a copy, and past what lies over its first element in any case.
+        is_passed = is_copy and index not in taken and element <= len(elements)
+        if not is_passed and (element or offset >= seen.extent):
+            bound = spot.offset
+            break
+    room = stride if bound is None else bound - start - (len(elements) - 1) * stride
+    if room < seen.extent and len(elements) > 1:
+        # Something else lies where the rest of the last element would.
+        elements.pop()
+        room = stride
+    spots = []
+    for index in chain.from_iterable(elements):
         taken.add(index)
-        known.add((offset, spot.size))
-        extent = max(extent, stride if spot.strides[indexed:] else offset + spot.size)
-        spots.append(spot._replace(offset=offset, strides=spot.strides[indexed:]))
-    return _Window(start, stride, least, spots)
+        spot = ordered[index]
+        strides = spot.strides[spot.strides[:1] == (stride,) :]
+        spots.append(spot._replace(offset=(spot.offset - start) % stride, strides=strides))
+    return _Window(start, stride, len(elements), min(room, stride), spots)
 
 
-def _grown(pieces: list[Piece], bound: int | None) -> Iterator[Piece]:
+def _grown(pieces: list[Piece], bound: int | None) -> list[Piece]:
     """Gives each array all the room before the next piece."""
+    grown = []
     before = 0
     for piece, after in zip(pieces, [*map(_OFFSET, pieces[1:]), bound], strict=False):
         if isinstance(piece, Run):
-            piece = piece._replace(length=None) if after is None else _fit(piece, before, after)
-        before = piece.end
-        if isinstance(piece, Run) and piece.length:
-            before = piece.offset + piece.length * piece.stride
-        yield piece
+            piece = _fit(piece, before, after)
+            before = piece.offset + (piece.length or 1) * piece.stride
+        else:
+            before = piece.end
+        grown.append(piece)
+    return grown
 
 
-def _fit(run: Run, before: int, after: int) -> Run:
-    length = (after - run.offset - end_of(run.members)) // run.stride + 1
-    excess = run.offset + length * run.stride - after
-    if excess <= 0:
-        return run._replace(length=length)
-    if run.offset - excess >= before:
-        # The last element would run into the next member, so each must start earlier.
-        return Run(run.offset - excess, run.stride, length, moved(run.members, excess))
-    return run._replace(length=length)
+def _fit(run: Run, before: int, after: int | None) -> Run:
+    offset, stride, least, members = run
+    if after is None:
+        return Run(offset, stride, None, _grown(members, stride))
+    # An array that ends the element is taken to fill it.
+    extent = stride if isinstance(members[-1], Run) else end_of(members)
+    length = max((after - offset - extent) // stride + 1, least or 1)
+    excess = max(offset + length * stride - after, 0)
+    if offset - excess >= before:
+        # Where the last element would run into the next member, each must start earlier.
+        return Run(offset - excess, stride, length, _grown(moved(members, excess), stride))
+    return Run(offset, stride, length, _grown(members, stride - excess))
