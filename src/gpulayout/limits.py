@@ -64,6 +64,12 @@ MAX_WASM_PARAMETERS = 1_000
 # Real modules stay under 30.
 MAX_FLOW_STEPS_PER_BYTE = 1_000
 
+# Recovery follows a SPIR-V module's calls this deep, and for this many instructions plus so many
+# for each word of the module. Past these it warns, and goes on with arguments that are not known.
+MAX_CALL_DEPTH = 48
+MAX_CALL_STEPS = 100_000
+MAX_CALL_STEPS_PER_WORD = 16
+
 # The accesses in one list or JSON Lines file, and how far one may reach from its base.
 MAX_TRACE_ACCESSES = 1_000_000
 MAX_TRACE_OFFSET = 2**48

@@ -27,6 +27,10 @@ def seen(module):
     return {(a.offset, a.scalar, *sorted(t.stride for t in a.terms)) for a in accesses}
 
 
+def warnings(module):
+    return [(finding.code, finding.block) for finding in gpulayout.recover(module).findings]
+
+
 def both(text):
     module = compiled(text)
     return module, run("spirv-opt", "-O", "-", "-o", "-", stdin=module)
@@ -40,6 +44,31 @@ def test_slang_cases(case, expected):
     text = (CASES / f"{case}.hlsl").read_text()
     output = compile_slang("a.slang", text, ["-target", "spirv", "-entry", "main"])
     assert expected in seen(output.code)
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (
+            "P p = b[1].Load<P>(id.x * sizeof(P)); sink[0] = p.a.z + p.k + p.h + float(p.d);",
+            {(8, "f32", 32), (12, "i32", 32), (16, "f16", 32), (24, "f64", 32)},
+        ),
+        (
+            "uint n; b[0].GetDimensions(n);"
+            "for (uint at = 0; at < n; at += 24) b[0].InterlockedAdd(at + 8, 1);",
+            {(8, "u32", 24)},
+        ),
+        ("b[id.y].Store<uint64_t>(id.x * STRIDE + 32, id.z);", {(32, "u64", 48)}),
+    ],
+)
+def test_slang_byte_address_buffers(body, expected):
+    text = f"""struct P {{ float3 a; int k; half h; double d; }};
+        [vk::constant_id(0)] const uint STRIDE = 48;
+        RWByteAddressBuffer b[4]; RWStructuredBuffer<float> sink;
+        [numthreads(1, 1, 1)] void main(uint3 id : SV_GroupID) {{ {body} }}"""
+    module = compile_slang("a.slang", text, ["-target", "spirv", "-entry", "main"]).code
+    assert seen(module) >= expected
+    assert gpulayout.recover(module).findings == ()
 
 
 def test_glslang_byte_address_buffer():
@@ -60,6 +89,10 @@ def test_glslang_byte_address_buffer():
         ("sink = bitfieldExtract(int(raw[1]), 8, 8);", {(5, "i8")}),
         ("sink = raw[1] >> 3 & 1;", {(4, "u32")}),
         ("raw[1] = raw[1] & 0xffffu | uint(uint16_t(n)) << 16;", {(6, "u16")}),
+        ("for (uint i = 0; i < raw.length() / 6; i++) sink += F(i * 6 + 2);", {(8, "f32", 24)}),
+        ("sink = F((raw.length() / 6 - 1) * 6 + 4);", {(16, "f32", 24)}),
+        ("sink = F(n * (WORDS * 2 + 1) + WORDS - 2);", {(16, "f32", 52)}),
+        ("sink = F(raw.length() - 1);", set()),
         ("sink = F(min(n * 8 + 3, 99));", set()),
         ("sink = F(n * n + 3);", set()),
         ("sink = F(n + 3 >> 2);", set()),
@@ -67,9 +100,36 @@ def test_glslang_byte_address_buffer():
 )
 def test_addresses_and_widths(body, expected):
     helper = "float F(uint at) { return uintBitsToFloat(raw[at]); }\n"
+    helper += "layout(constant_id = 0) const uint WORDS = 6;\n"
     for module in both(f"{RAW}{OTHER}{helper}void main() {{ {body} }}"):
         assert seen(module) == expected
         assert len(collect(module, "a.spv")) == 1
+        assert warnings(module) == ([] if expected else [("accesses-left-out", "Raw")])
+
+
+@pytest.mark.parametrize("length", ["[4]", "[]", "[2][3]"])
+def test_a_descriptor_index_is_no_stride(length):
+    buffers = f"layout(binding = 0) buffer Raw {{ uint raw[]; }} all{length};\n"
+    one = "all" + "[n]" * length.count("[")
+    main = f"void main() {{ sink = uintBitsToFloat({one}.raw[n * 8 + 1]) + {one}.raw.length(); }}"
+    extension = "#extension GL_EXT_nonuniform_qualifier : require\n"
+    module = compiled(extension + buffers + OTHER + main)
+    assert seen(module) == {(4, "f32", 32)}
+    assert warnings(module) == []
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "uint copy[4] = raw; sink = copy[n];",
+        "sink = uintBitsToFloat(raw[n]) + raw[n + 1];",
+    ],
+)
+def test_other_accesses_that_are_left_out_are_told(body):
+    module = compiled(f"{RAW.replace('[]', '[4]')}{OTHER}void main() {{ {body} }}")
+    (finding,) = gpulayout.recover(module).findings
+    assert (finding.severity, finding.code) == ("warning", "accesses-left-out")
+    assert "set 0, binding 0 in main" in finding.message
 
 
 def test_generated_accessors():
@@ -87,6 +147,7 @@ def test_calls_that_double_are_cut_short():
     lines += [f"void f{n + 1}(uint at) {{ f{n}(at); f{n}(at + 1); }}" for n in range(60)]
     module = compiled(RAW + "\n".join(lines) + "void main() { raw[5] += 1; f60(0); }")
     assert seen(module) == {(20, "u32")}
+    assert warnings(module) == [("calls-not-followed", None), ("accesses-left-out", "Raw")]
 
 
 def test_damage_gives_only_our_errors(cases):

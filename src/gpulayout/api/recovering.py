@@ -137,7 +137,7 @@ def recover(
     from gpulayout.recovery.traces import collect
 
     name = "<accesses>"
-    return _inferred(collect(_without_plans(source), name), name, strict, progress)
+    return _inferred(collect(_without_plans(source), name), [], name, strict, progress)
 
 
 def recover_source(
@@ -151,11 +151,15 @@ def recover_source(
         if progress:
             progress(min(done / total, 1) * _COLLECTING)
 
+    findings: list[Finding] = []
     with collector_paused():
-        return _inferred(_regions(source, strict, advance), source.name, strict, progress)
+        regions = _regions(source, strict, advance, findings.append)
+        return _inferred(regions, findings, source.name, strict, progress)
 
 
-def _regions(source: Source, strict: bool, advance: Callable[[int], None]) -> list[Region]:
+def _regions(
+    source: Source, strict: bool, advance: Callable[[int], None], report: Callable[[Finding], None]
+) -> list[Region]:
     name, suffix = source.name, os.path.splitext(source.name)[1].lower()
     language = language_of_path(name)
     if source.data.startswith(WASM_MAGIC) or suffix == ".wasm":
@@ -165,7 +169,7 @@ def _regions(source: Source, strict: bool, advance: Callable[[int], None]) -> li
     if source.data.startswith(SPIRV_MAGIC) or language == "spirv":
         from gpulayout.recovery import spirv
 
-        return spirv.collect(source.data, name, strict=strict)
+        return spirv.collect(source.data, name, report)
     if suffix in (".wat", ".wast") or language not in (None, "json") or binary_format(source.data):
         message = "recover reads binary WebAssembly, SPIR-V, or accesses as JSON Lines"
         hint = "gpulayout show reads declared layouts" if language else None
@@ -185,12 +189,16 @@ def _without_plans(items: Iterable[Any]) -> Iterator[Any]:
 
 
 def _inferred(
-    regions: list[Region], name: str, strict: bool, progress: Callable[[float], None] | None
+    regions: list[Region],
+    findings: list[Finding],
+    name: str,
+    strict: bool,
+    progress: Callable[[float], None] | None,
 ) -> Recovery:
     from gpulayout.recovery.classic import classic_shape
     from gpulayout.recovery.inference import infer, shape_of
 
-    findings = []
+    earlier = len(findings)
 
     def failed(what: str, error: GpuLayoutError) -> None:
         findings.append(Finding.from_error(error, Position(name), what))
@@ -202,7 +210,7 @@ def _inferred(
             yield region
 
     found = infer(counted(), classic_shape if strict else shape_of, failed)
-    if strict and (neither := len(regions) - len(found) - len(findings)):
+    if strict and (neither := len(regions) - len(found) - len(findings[earlier:])):
         message = f"pointers that are neither a struct nor a typed pointer: {neither:,}"
         findings.append(Finding("note", "no-layout", message, Position(name)))
     if progress:

@@ -162,6 +162,9 @@ class BitFlow:
         if (known := number.known) is not None:
             number = wrapped(known if opcode == Op.SConvert else known % 2**before, form.width)
         kind = "i" if opcode == Op.SConvert else "u"
+        if form.width == 64 and number.terms and not any(part.word for part in value.parts):
+            # Its halves are stored apart, and must be known for one member.
+            return computed(number, form)
         if before < 32:
             self._ledger.use(value, kind)
             inner = value.parts[0].kind if len(value.parts) == 1 else ""

@@ -52,6 +52,7 @@ class Evaluator:
             Op.Load: lambda each: memory.load(self.get(each[3]), self._form(each[1])),
             Op.Store: self._store,
             Op.CopyMemory: self._copy,
+            Op.ArrayLength: lambda _: None,
             Op.Not: self._not,
             Op.Bitcast: lambda each: self._cast(each[1], each[3]),
             Op.Select: self._select,
@@ -107,6 +108,8 @@ class Evaluator:
         ):
             keys = sorted({key for group in groups for key in group})[:MAX_MEMBERS]
             return Group({k: self.merged(cause, [group.get(k) for group in groups]) for k in keys})
+        if isinstance(first, Pointer) and all(option == first for option in options):
+            return first
         for option in options:
             self._ledger.use(option)
         return first if all(option == first for option in options) else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from gpulayout.model.types import SCALAR_BYTES
 from gpulayout.recovery.evidence import Certainty, Region, Sighting
 from gpulayout.recovery.spirv.buffers import RawBuffer
 from gpulayout.recovery.spirv.sums import ZERO, Sum, Unknowns, alone
-from gpulayout.recovery.spirv.values import Group, Part, Scalar, Value, Word
+from gpulayout.recovery.spirv.values import Group, Part, Pointer, Scalar, Value, Word
 
 WIDTHS = (8, 16, 32, 64)
 _BYTE = Fraction(1, 8)
@@ -35,8 +35,10 @@ def address_of(word: Word, bit: Sum) -> Sum:
 
 
 class Ledger:
-    def __init__(self, unknowns: Unknowns) -> None:
-        self._unknowns = unknowns
+    def __init__(self, unknowns: Unknowns, buffers: Mapping[int, RawBuffer]) -> None:
+        self._unknowns, self._buffers = unknowns, buffers
+        # Each region with an access that has no known place, and the functions that make it.
+        self.left_out: dict[Region, set[str]] = defaultdict(set)
         self._notes: dict[_Note, None] = {}
         self._words: list[Word] = []
         self._vectors: list[Sequence[Part]] = []
@@ -57,6 +59,11 @@ class Ledger:
             value.is_used = True
             for member in value.members.values():
                 self.use(member, kind if isinstance(member, Scalar) else "")
+        elif isinstance(value, Pointer) and (buffer := self._buffers.get(value.root)):
+            self.leave_out(buffer)
+
+    def leave_out(self, buffer: RawBuffer, functions: frozenset[str] = frozenset()) -> None:
+        self.left_out[buffer.region] |= functions
 
     def use_part(self, part: Part, kind: str = "") -> None:
         if (word := part.word) is None:
@@ -66,6 +73,8 @@ class Ledger:
             self._note(word, part.start, part.width, part.kind or kind)
         elif not part.start.terms:
             self._note(word, ZERO, word.width, "u")
+        else:
+            self.leave_out(word.buffer, word.functions)
 
     def built_vector(self, lanes: Sequence[Scalar]) -> None:
         parts = [lane.parts[0] for lane in lanes if len(lane.parts) == 1 and lane.parts[0].word]
@@ -94,6 +103,8 @@ class Ledger:
         elif not is_edit:
             kind = "u" if value.number.terms else _CONSTANT
             self._note(word, ZERO, word.width, kind, writes=True)
+        else:
+            self.leave_out(word.buffer, word.functions)
 
     def atomic(self, word: Word, kind: str, reads: bool = True, writes: bool = True) -> None:
         for is_write in [False] * reads + [True] * writes:
@@ -158,6 +169,7 @@ class Ledger:
         for note, address, terms in placed:
             region = note.buffer.region
             if any((region, unknown) in bases for unknown, _ in address.terms):
+                self.leave_out(note.buffer, note.functions)
                 continue
             is_unsure = (
                 note.width == 32 and (region, address.constant // 4, address.terms) in uneven
@@ -190,15 +202,16 @@ class Ledger:
         unknowns = self._unknowns
         for option in unknowns.options(note.address):
             address = self._with_quotients(option)
-            if address.constant < 0 or address.constant.denominator > 1:
-                continue
-            if all(
+            is_whole = address.constant >= 0 and address.constant.denominator == 1
+            if is_whole and all(
                 factor.denominator == 1
                 and factor >= note.width // 8
                 and (factor > note.buffer.stride or self._is_index(unknown))
                 for unknown, factor in address.terms
             ):
                 yield address, tuple(Term(f"i{unknown}", int(f)) for unknown, f in address.terms)
+            else:
+                self.leave_out(note.buffer, note.functions)
 
     def _is_index(self, unknown: int) -> bool:
         """Whether it hides no stride or offset, so that it can count single words."""

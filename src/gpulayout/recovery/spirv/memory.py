@@ -108,6 +108,7 @@ class Memory:
             return []
         indices = pointer.path[buffer.descriptor_arrays + 1 :]
         if not indices:
+            self._ledger.leave_out(buffer, self.functions)
             return []
         _, width, lanes = buffer.element
         address = Sum(buffer.start).plus(indices[0], buffer.stride)

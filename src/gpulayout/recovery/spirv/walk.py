@@ -6,9 +6,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from gpulayout import limits
 from gpulayout.binary.spirv_codes import Op
 from gpulayout.binary.spirv_words import Instruction
 from gpulayout.readers.spirv.index import ModuleIndex
+from gpulayout.recovery.evidence import Region
 from gpulayout.recovery.spirv.bits import computed
 from gpulayout.recovery.spirv.buffers import RawBuffer
 from gpulayout.recovery.spirv.flow import Block, Function, read_functions
@@ -17,11 +19,6 @@ from gpulayout.recovery.spirv.ledger import Ledger
 from gpulayout.recovery.spirv.memory import Memory
 from gpulayout.recovery.spirv.sums import Sum, Unknowns, alone
 from gpulayout.recovery.spirv.values import Group, Pointer, Scalar, Value
-
-# Calls are followed for this many instructions, plus so many for each word of the module. Past
-# that, or this depth, a function is run once, with arguments that are not known.
-_STEPS, _STEPS_PER_WORD = 100_000, 16
-_MAX_HEIGHT = 48
 
 # Holds a function's result among its variables. No id is 0.
 _RESULT = 0
@@ -47,21 +44,26 @@ class _Carried(NamedTuple):
 class Walker:
     def __init__(self, index: ModuleIndex, buffers: dict[int, RawBuffer]) -> None:
         self._unknowns = Unknowns()
-        self._ledger = Ledger(self._unknowns)
+        self._ledger = Ledger(self._unknowns, buffers)
         self._memory = Memory(index, buffers, self._unknowns, self._ledger)
         self._evaluator = Evaluator(index, self._unknowns, self._ledger, self._memory)
         self._functions = read_functions(index)
-        self._steps_left = _STEPS + _STEPS_PER_WORD * len(index.code.words)
+        self._steps_left = limits.MAX_CALL_STEPS
+        self._steps_left += limits.MAX_CALL_STEPS_PER_WORD * len(index.code.words)
         called = {callee for function in self._functions.values() for callee in function.callees}
         self._roots = [id_ for id_ in self._functions if id_ not in called]
         self._rooted = set(self._roots)
         self._depth = 0
+        # Functions that are past the limits on calls. Each is run once, with unknown arguments.
+        self.unfollowed: list[str] = []
 
-    def run(self) -> None:
+    def run(self) -> dict[Region, set[str]]:
+        """Fills the regions. Gives those that lost accesses, and in which functions."""
         # The list grows by the functions whose calls are not followed.
         for root in self._roots:
             self._enter(self._functions[root], {}, {})
         self._ledger.finish()
+        return self._ledger.left_out
 
     def _enter(self, function: Function, values: Variables, variables: Variables) -> Variables:
         """The variables that its parameters point to as they are at its end, and its result."""
@@ -185,7 +187,7 @@ class Walker:
         variables = {parameter: memory.load(pointer, None) for parameter, pointer in passed.items()}
         is_outermost = self._depth == 1
         if not is_outermost or (
-            function.size <= self._steps_left and function.height < _MAX_HEIGHT
+            function.size <= self._steps_left and function.height < limits.MAX_CALL_DEPTH
         ):
             self._steps_left -= function.size * is_outermost
             values |= {parameter: Pointer(parameter) for parameter in passed}
@@ -197,6 +199,7 @@ class Walker:
             if id_ not in self._rooted:
                 self._rooted.add(id_)
                 self._roots.append(id_)
+                self.unfollowed.append(function.name)
         for parameter, pointer in passed.items():
             if parameter in function.written:
                 memory.store(pointer, variables.get(parameter))
