@@ -40,6 +40,10 @@ class Cursor:
         self.at += count
 
     def unsigned(self) -> int:
+        at = self.at
+        if at < self.end and (number := self.data[at]) < 0x80:  # as nearly all are
+            self.at = at + 1
+            return number
         number = 0
         for shift in range(0, _LEB_BITS, 7):
             byte = self.byte()

@@ -141,7 +141,7 @@ class Interpreter:
         mark(operands, COMPUTED)
         if code in (op.I32_ADD, op.I64_ADD):
             value = values.add(one, other)
-        elif self._is_alloca(one, other):
+        elif _is_alloca(one, other):
             value = of(Node(Origin.RETURNED))
         else:
             value = values.subtract(one, other)
@@ -153,12 +153,6 @@ class Interpreter:
     def _in_frame(self, offset: int, strides: tuple[int, ...]) -> Value:
         self._frame_bottom = min(self._frame_bottom, offset & -_STACK_ALIGN)
         return offset, (self._facts.frame,), strides
-
-    def _is_alloca(self, pointer: Value, size: Value) -> bool:
-        """Room of a run-time size is taken below the frame, so it is no part of the frame."""
-        _, nodes, strides = size
-        is_rounded = not nodes and len(strides) == 1 and not strides[0] % _STACK_ALIGN
-        return is_rounded and pointer[1] == (self._facts.frame,)
 
     def _scale(self, code: int, immediate: None) -> None:
         one, other = operands = self._control.pop(2)
@@ -308,3 +302,11 @@ class Interpreter:
 def _is_packed(value: Value) -> bool:
     shifted = len(value[2]) == 1 and value[2][0] in _BYTE_SHIFTS
     return shifted or any(node.origin is Origin.PACKED for node in value[1])
+
+
+def _is_alloca(pointer: Value, size: Value) -> bool:
+    """Room of a run-time size is taken below the frame, so it is no part of the frame."""
+    _, nodes, strides = size
+    is_rounded = not nodes and len(strides) == 1 and not strides[0] % _STACK_ALIGN
+    origins = [node.origin for node in pointer[1]]
+    return is_rounded and origins in ([Origin.AREA], [Origin.GLOBAL])
