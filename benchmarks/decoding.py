@@ -4,13 +4,11 @@ Usage: python -m benchmarks.decoding [MEGABYTES]
 """
 
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from benchmarks.timing import GPULAYOUT, best_times, quietly, report
+from benchmarks.timing import GPULAYOUT, best_times, quietly, report, time_and_memory
 
 SHADER = """
 struct Particle { vec3 pos; float mass; vec3 vel; mat3 spin; uint id; };
@@ -49,14 +47,8 @@ def main(megabytes="1000"):
 
         quietly(sys.executable, "-c", WRITE_DUMP, dump, megabytes)
         for form in ("npy", "json"):
-            start = time.perf_counter()
-            _, status, usage = os.wait4(subprocess.Popen([*decode, form]).pid, 0)
-            assert status == 0
-            print(
-                f"{megabytes} MB to {form}: {time.perf_counter() - start:.1f} s"
-                f" ({usage.ru_utime + usage.ru_stime:.1f} s of processor time),"
-                f" {usage.ru_maxrss / 1024:.0f} MiB resident at most"
-            )
+            seconds, memory = time_and_memory(*decode, form)
+            print(f"{megabytes} MB to {form}: {seconds:.1f} s of CPU and {memory:.0f} MiB")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 python -m benchmarks.dwarf [MEGABYTES] [FOLDER]. A folder keeps the binaries for the next run.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
-from benchmarks.timing import GPULAYOUT
+from benchmarks.timing import GPULAYOUT, time_and_memory
 
 UNIT = """
 #include <glm/glm.hpp>
@@ -62,14 +61,8 @@ def pyelftools_rate(path):
 
 
 def measure(path, rate):
-    child = subprocess.Popen([GPULAYOUT, "show", f"{path}::Frame"], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0
-    seconds, memory, size = (
-        usage.ru_utime + usage.ru_stime,
-        usage.ru_maxrss / 1024,
-        info_bytes(path),
-    )
+    seconds, memory = time_and_memory(GPULAYOUT, "show", f"{path}::Frame")
+    size = info_bytes(path)
     verdict = "met" if seconds < 10 and memory < 1024 else "MISSED"
     print(
         f"{path.name}: {size / 1e6:.0f} MB in {seconds:.1f} s of CPU and {memory:.0f} MB,"

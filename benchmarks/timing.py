@@ -1,5 +1,6 @@
 """Times rivals in turns, so that a busy machine slows them alike, and prints their ratio."""
 
+import os
 import subprocess
 import sys
 import time
@@ -21,6 +22,13 @@ def best_times(*rivals, rounds=5):
 
 def quietly(*command, check=True):
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=check)
+
+
+def time_and_memory(*command):
+    """Seconds of processor time, and the most resident MiB, which starts from our own."""
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    assert status == 0
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def report(work, ours, theirs, target):

@@ -16,6 +16,7 @@ DEBIAN_PACKAGES = {
     "node": "nodejs",
     "wat2wasm": "wabt",
     "wasm-ld": "lld",
+    "wasm-strip": "wabt",
 }
 
 
@@ -35,17 +36,18 @@ def run(tool, *arguments, stdin=None, cwd=None):
     return done.stdout
 
 
-def _build(tool, text, suffix, flags):
+def built(tool, content, suffix, flags):
+    """What the tool writes for a file of this text or these bytes."""
     with tempfile.TemporaryDirectory() as folder:
-        source, output = Path(folder, f"input.{suffix}"), Path(folder, "output.spv")
-        source.write_text(text, encoding="utf-8")
+        source, output = Path(folder, f"input.{suffix}"), Path(folder, "output")
+        source.write_bytes(content.encode() if isinstance(content, str) else content)
         run(tool, *flags, source, "-o", output)
         return output.read_bytes()
 
 
 def compile_glsl(text, *flags, stage="comp", env="vulkan1.2"):
-    return _build("glslangValidator", text, stage, ["-V", "--target-env", env, *flags])
+    return built("glslangValidator", text, stage, ["-V", "--target-env", env, *flags])
 
 
 def assemble(text, env="spv1.5"):
-    return _build("spirv-as", text, "spvasm", ["--target-env", env])
+    return built("spirv-as", text, "spvasm", ["--target-env", env])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from gpulayout import limits
@@ -9,6 +10,8 @@ from gpulayout.recovery.evidence import Certainty
 from gpulayout.recovery.wasm.uses import Use
 from gpulayout.recovery.wasm.values import Node
 
+# Work on one member takes about as long as this many steps of following branches.
+STEPS_PER_MEMBER = 20
 _WIDTHS = (1, 2, 4, 8)
 # Unions and narrowed loads clash within one type, but seldom beside all that agrees.
 _AGREEMENTS_PER_CLASH = 4
@@ -31,7 +34,7 @@ class Member(NamedTuple):
 
 class Group:
     __slots__ = (
-        "below_start", "extent", "limit", "members", "parent", "pointees", "shaped", "skewed",
+        "below_start", "extent", "limit", "members", "parent", "pointees", "recycled", "shaped", "skewed",
         "stride", "walked", "wide",
     )  # fmt: skip
 
@@ -42,7 +45,7 @@ class Group:
         self.extent = 0
         # It is used as a struct is, and not as any memory could be.
         self.shaped = False
-        self.walked = self.below_start = self.skewed = self.wide = False
+        self.walked = self.below_start = self.recycled = self.skewed = self.wide = False
         self.stride = 0
         # The struct is known to be no larger.
         self.limit = limits.MAX_TYPE_BYTES
@@ -50,14 +53,11 @@ class Group:
     @property
     def raw(self) -> bool:
         """As `memcpy` walks memory at several widths, or `free` reads a header before it."""
-        return self.below_start or self.mixed
+        return self.below_start or self.recycled or self.mixed
 
     @property
     def mixed(self) -> bool:
         return self.skewed or (self.walked and self.wide)
-
-    def may_be(self, other: Group) -> bool:
-        return self.extent <= other.limit and other.extent <= self.limit and self.fits(other)
 
     def fits(self, part: Group, offset: int = 0) -> bool:
         """Whether `part` can lie at `offset`."""
@@ -79,6 +79,8 @@ class Group:
 
     def clashes_with(self, offset: int, member: Member) -> bool:
         members = self.members
+        if (known := members.get(offset)) and known.width == member.width:
+            return known != member and known.differs(member)
         starts = [offset - offset % width for width in _WIDTHS]
         return any(
             at + known.width > offset and known.differs(member)
@@ -104,7 +106,9 @@ class Group:
 class Groups:
     """A union-find over nodes. Joining two groups joins what their members point to."""
 
-    def __init__(self) -> None:
+    def __init__(self, spend: Callable[[int], None]) -> None:
+        self._spend = spend
+        self._fitting: dict[tuple[Group, Group, int, int], bool] = {}
         self._of: dict[Node, Group] = {}
         # Pairs of nodes that are kept in one member, and wait to be joined.
         self._alike: list[tuple[Node, Node]] = []
@@ -148,6 +152,16 @@ class Groups:
         if known is not pointee:
             self._alike.append((known, pointee))
 
+    def may_be_one(self, one: Group, other: Group) -> bool:
+        return one.extent <= other.limit and other.extent <= one.limit and self.fit(one, other, 0)
+
+    def fit(self, whole: Group, part: Group, offset: int) -> bool:
+        key = whole, part, offset, len(whole.members) + len(part.members)
+        if key not in self._fitting:
+            self._spend(STEPS_PER_MEMBER * min(len(whole.members), len(part.members)))
+            self._fitting[key] = whole.fits(part, offset)
+        return self._fitting[key]
+
     def settle(self) -> None:
         while self._alike:
             alike, self._alike = self._alike, []
@@ -158,7 +172,7 @@ class Groups:
         """Unless they clash. Call `settle` afterwards."""
         if one is other:
             return True
-        if one.raw or other.raw or not one.may_be(other):
+        if one.raw or other.raw or not self.may_be_one(one, other):
             return False
         if len(one.members) + len(one.pointees) < len(other.members) + len(other.pointees):
             one, other = other, one

@@ -21,6 +21,7 @@ from gpulayout.recovery.wasm.values import (
     Value,
     add,
     constant,
+    is_constant,
     is_number,
     joined,
     of,
@@ -44,6 +45,13 @@ class Flow(NamedTuple):
     spreads: bool = False
 
 
+class Request(NamedTuple):
+    """A call with one result. An argument that is not a constant is 0 here."""
+
+    constants: tuple[int, ...]
+    result: Node
+
+
 class Program:
     """With `follow` off, values are followed within each function only."""
 
@@ -54,6 +62,9 @@ class Program:
         self.doubtful: list[tuple[tuple[Node, ...], Use]] = []
         self.flows: list[Flow] = []
         self.parameters: dict[int, list[Node]] = {}
+        # For each function with one result: its calls, and what it returns.
+        self.requests: dict[int, list[Request]] = defaultdict(list)
+        self.returned: dict[int, Node] = {}
         self.statics = Node(Origin.AREA)
         # Each address in a frame or in static memory that is passed on, or indexed.
         self.objects: dict[Node, dict[int, Node]] = defaultdict(dict)
@@ -74,15 +85,17 @@ class Program:
             of(Node(Origin.GLOBAL)) if each.mutable else _fixed(each.initial, each.imported_as)
             for each in module.globals
         ]
-        interpreter = Interpreter(module, globals_, _sole_targets(module), self._spend)
+        interpreter = Interpreter(module, globals_, _sole_targets(module), self.spend)
         for function, body in enumerate(module.bodies, len(module.imports)):
             facts = interpreter.run(function)
             spread_uses(facts.merges)
             self.parameters[function] = facts.parameters
+            if len(facts.results) == 1:
+                self.returned[function] = facts.results[0]
             advance(body.end - body.at)
             yield function, facts
 
-    def _spend(self, steps: int) -> None:
+    def spend(self, steps: int) -> None:
         self._steps_left -= steps
         if self._steps_left < 0:
             what, limit = "too many values pass through branches", limits.MAX_FLOW_STEPS_PER_BYTE
@@ -123,10 +136,7 @@ class Program:
         if not self._follow:
             return
         for call in facts.calls:
-            for argument, parameter in zip(
-                call.arguments, self._parameters_of(call.callee), strict=False
-            ):
-                self._add_flow(merges.resolve(argument), parameter)
+            self._add_call(call, [merges.resolve(argument) for argument in call.arguments])
         for variable, value in facts.assignments:
             self._add_flow(merges.resolve(value), variable)
         self._returns[function] = [merges.resolve(of(result)) for result in facts.results]
@@ -136,8 +146,16 @@ class Program:
             for value in inputs:
                 self._add_flow(value, hub)
 
-    def _parameters_of(self, callee: int | None) -> list[Node]:
-        return [] if callee is None else self.parameters.get(callee, [])
+    def _add_call(self, call: Call, arguments: list[Value]) -> None:
+        if call.callee is None:
+            return
+        for argument, parameter in zip(
+            arguments, self.parameters.get(call.callee, ()), strict=False
+        ):
+            self._add_flow(argument, parameter)
+        if len(call.results) == 1 and call.results[0].origin is Origin.RETURNED:
+            constants = tuple(value[0] if is_constant(value) else 0 for value in arguments)
+            self.requests[call.callee].append(Request(constants, call.results[0]))
 
     def _see_through(self, call: Call) -> None:
         """A result that is an argument plus an offset is replaced by that, at each call apart."""
@@ -160,7 +178,8 @@ class Program:
                 result.origin, result.inputs = Origin.MERGED, [value]
             else:
                 returned = self._facts[callee].results[index]
-                self.flows.append(Flow((returned,), 0, (), result, spreads=True))
+                # A function that is told nothing cannot give each caller a type of its own.
+                self.flows.append(Flow((returned,), 0, (), result, spreads=bool(call.arguments)))
 
     def _pointee(self, touch: Touch, value: Value, cursor: bool) -> Node | None:
         """A pointer that is loaded, advanced and stored again may be an allocator's."""

@@ -9,7 +9,7 @@ from gpulayout import limits
 from gpulayout.model.accesses import Access, Term
 from gpulayout.recovery.evidence import Region, Sighting
 from gpulayout.recovery.pieces import Spot
-from gpulayout.recovery.wasm.groups import Group
+from gpulayout.recovery.wasm.groups import STEPS_PER_MEMBER, Group
 from gpulayout.recovery.wasm.idioms import undone
 from gpulayout.recovery.wasm.merges import components
 from gpulayout.recovery.wasm.program import Program
@@ -55,6 +55,7 @@ def unified_regions(program: Program) -> list[Region]:
     for start in [*regions, *own]:
         for component in () if start in spots else components(start, parts_of, spots.__contains__):
             whole = {each: _with_parts(own[each], parts.get(each, ()), spots) for each in component}
+            program.spend(STEPS_PER_MEMBER * sum(map(len, whole.values())))
             spots |= {
                 each: undone(found, each.stride, counters[each]) for each, found in whole.items()
             }

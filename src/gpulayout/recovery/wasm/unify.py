@@ -7,12 +7,13 @@ meet there stay apart. A pointer that flows on with an offset shows a part insid
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from gpulayout.recovery.wasm.groups import Group, Groups
+from gpulayout.recovery.wasm.allocators import allocators
+from gpulayout.recovery.wasm.groups import STEPS_PER_MEMBER, Group, Groups
 from gpulayout.recovery.wasm.program import Flow, Program
 from gpulayout.recovery.wasm.uses import Use
 from gpulayout.recovery.wasm.values import Node, Origin
@@ -34,7 +35,7 @@ class Unifier:
     """Nothing is joined through the `general` nodes, which are known to take several types."""
 
     def __init__(self, program: Program, general: set[Node]) -> None:
-        self.groups = Groups()
+        self.groups = Groups(program.spend)
         self._general = general
         self.uses: list[tuple[Node, Use]] = []
         self._program = program
@@ -49,6 +50,12 @@ class Unifier:
                 self.groups[node].limit = -offset
         self._spread_rawness()
         self._interior = _interior(self._flows)
+        self._follow(self._join_without_calls)
+        for returned, sizes in allocators(program, self.groups):
+            if returned:
+                self.groups[returned].recycled = True
+            for result, size in sizes.items():
+                self.groups[result].limit = min(self.groups[result].limit, size)
         self._follow(self._join_alike)
         self._choose_bases()
         self._follow(self._join_alike)
@@ -66,7 +73,12 @@ class Unifier:
         for flow in self._flows:
             source, target = self.groups[flow.sources[0]], self.groups[flow.target]
             plain = not (flow.offset or flow.strides or source.raw or target.raw)
-            if plain and source.shaped and target.shaped and not source.may_be(target):
+            if (
+                plain
+                and source.shaped
+                and target.shaped
+                and not self.groups.may_be_one(source, target)
+            ):
                 found.add(_hub(flow))
         return found
 
@@ -74,7 +86,7 @@ class Unifier:
         found: dict[Group, set[Part]] = defaultdict(set)
         for flow in self._flows:
             whole, part = self.groups[flow.sources[0]], self.groups[flow.target]
-            if _may_hold(whole, part, flow) and whole.fits(part, flow.offset):
+            if _may_hold(whole, part, flow) and self.groups.fit(whole, part, flow.offset):
                 found[whole].add(Part(part, flow.offset, flow.strides))
         return found
 
@@ -100,10 +112,17 @@ class Unifier:
         for _ in range(_ROUNDS):
             groups.settle()
             flows, self._flows, changed = self._flows, [], False
+            seen = set()
             for flow in flows:
                 source, target = groups[flow.sources[0]], groups[flow.target]
-                if source is target:
+                # Most flows are of numbers, through which nothing is accessed.
+                if source is not target and not (source.extent or target.extent):
+                    self._flows.append(flow)
                     continue
+                key = source, target, flow.offset, flow.strides, flow.spreads, self._standing(flow)
+                if source is target or key in seen:
+                    continue
+                seen.add(key)
                 if _hub(flow) not in self._general and rule(flow, source, target):
                     changed = True
                     groups.settle()
@@ -113,10 +132,22 @@ class Unifier:
             if not changed:
                 break
 
-    def _join_alike(self, flow: Flow, source: Group, target: Group) -> bool:
-        if flow.offset or flow.strides or not (source if flow.spreads else target).shaped:
-            return False
-        if flow.target in self._interior and flow.sources[0] not in self._interior:
+    def _standing(self, flow: Flow) -> tuple[bool, ...]:
+        """All that the rules ask of a flow's own nodes."""
+        return _hub(flow) in self._general, self._enters_part(flow), _is_call(flow)
+
+    def _enters_part(self, flow: Flow) -> bool:
+        return flow.target in self._interior and flow.sources[0] not in self._interior
+
+    def _join_without_calls(self, flow: Flow, source: Group, target: Group) -> bool:
+        """This joins an allocator's result with its free list, and that with what is freed."""
+        return not _is_call(flow) and self._join_alike(flow, source, target, either=True)
+
+    def _join_alike(self, flow: Flow, source: Group, target: Group, either: bool = False) -> bool:
+        shaped = (source if flow.spreads else target).shaped
+        if either and flow.target.origin in (Origin.GLOBAL, Origin.MERGED):
+            shaped |= source.shaped
+        if flow.offset or flow.strides or not shaped or self._enters_part(flow):
             return False
         return self.groups.join(source, target)
 
@@ -140,8 +171,9 @@ class Unifier:
         if not _may_hold(whole, part, flow) or key in self._absorbed:
             return False
         self._absorbed.add(key)
-        if not whole.fits(part, flow.offset):
+        if not self.groups.fit(whole, part, flow.offset):
             return False
+        self._program.spend(STEPS_PER_MEMBER * (len(part.members) + len(part.pointees)))
         whole.absorb(part, flow.offset)
         for offset, pointee in part.pointees.items() if part.shaped else ():
             if kept := whole.pointees.get(offset + flow.offset):
@@ -179,14 +211,27 @@ class Unifier:
 
     def _give_to_objects(self) -> None:
         """Direct accesses to a frame or static memory belong to the object that is known there."""
-        for area, objects in self._program.objects.items():
-            uses = sorted(self._in_areas[area], key=_offset)
-            for start, end, node in list(self._outermost(objects)):
-                for use in uses[
-                    bisect_left(uses, start, key=_offset) : bisect_left(uses, end, key=_offset)
-                ]:
-                    spot = use.spot._replace(offset=use.spot.offset - start)
-                    self._add_use(node, use._replace(spot=spot))
+        for area, uses in self._in_areas.items():
+            uses.sort(key=_offset)
+            spans = list(self._outermost(self._program.objects.get(area, {})))
+            starts = [start for start, _, _ in spans]
+            table: tuple[int, int, Node] | None = None
+            for use in uses:
+                spot = use.spot
+                span = spans[at - 1] if (at := bisect_right(starts, spot.offset)) else None
+                if not span or spot.offset >= span[1]:
+                    # An array of structs that is only ever indexed where it lies.
+                    span = table if table and spot.offset < table[1] else None
+                    if not span and spot.strides and spot.strides[0] > spot.size:
+                        span = table = (
+                            spot.offset,
+                            spot.offset + spot.strides[0],
+                            Node(Origin.OBJECT),
+                        )
+                if span:
+                    self._add_use(
+                        span[2], use._replace(spot=spot._replace(offset=spot.offset - span[0]))
+                    )
 
     def _outermost(self, objects: dict[int, Node]) -> Iterator[tuple[int, int, Node]]:
         outer: tuple[int, int, Node] | None = None
@@ -206,6 +251,10 @@ def unify(program: Program) -> Unifier:
         general |= found
         unifier = Unifier(program, general)
     return unifier
+
+
+def _is_call(flow: Flow) -> bool:
+    return flow.spreads or flow.target.origin is Origin.PARAMETER
 
 
 def _hub(flow: Flow) -> Node:

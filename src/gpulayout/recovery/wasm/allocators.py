@@ -1,0 +1,41 @@
+"""Tells allocators by their calls: they are asked for different sizes, and return a pointer."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gpulayout.recovery.wasm.groups import Groups
+from gpulayout.recovery.wasm.program import Program, Request
+from gpulayout.recovery.wasm.values import Node
+
+_LEAST_SIZE = 8
+
+
+class Allocator(NamedTuple):
+    returned: Node | None  # None for an import
+    sizes: dict[Node, int]  # of each result whose size is a constant
+
+
+def allocators(program: Program, groups: Groups) -> Iterator[Allocator]:
+    for function, requests in program.requests.items():
+        returned = program.returned.get(function)
+        sizes = _sizes([request for request in requests if groups[request.result].extent])
+        extents = {groups[result].extent: size for result, size in sizes.items()}
+        own = groups[returned].extent if returned else 0
+        within = sum(extent <= size for extent, size in extents.items())
+        # A constructor knows as much of its result as its callers do.
+        if len(set(sizes.values())) > 1 and max(extents) > own and 2 * within > len(extents):
+            yield Allocator(returned, {r: n for r, n in sizes.items() if groups[r].extent <= n})
+
+
+def _sizes(requests: list[Request]) -> dict[Node, int]:
+    """The size is the argument with most values. A count beside it, as in calloc, multiplies it."""
+    columns = [set(column) for column in zip(*(each.constants for each in requests), strict=True)]
+    place = max(range(len(columns)), key=lambda place: len(columns[place]), default=None)
+    return {
+        result: math.prod(number for number in constants if number > 0)
+        for constants, result in requests
+        if place is not None and constants[place] >= _LEAST_SIZE
+    }
