@@ -4,7 +4,7 @@ import pytest
 
 import gpulayout
 from gpulayout.errors import LimitError, ReadError
-from tests.support.wasm import assemble, compile_c
+from tests.support.wasm import assemble, compile_c, compile_object
 
 HEADER = b"\0asm\1\0\0\0"
 
@@ -189,7 +189,7 @@ def test_what_cannot_be_read_is_refused_by_name(data, words):
 
 def test_clangs_object_file_is_refused():
     with pytest.raises(ReadError, match="object file"):
-        gpulayout.recover(compile_c("int table[8]; int get(int i) { return table[i]; }", "-c"))
+        gpulayout.recover(compile_object("int table[8]; int get(int i) { return table[i]; }"))
 
 
 def test_a_module_cut_inside_its_code_is_truncated():

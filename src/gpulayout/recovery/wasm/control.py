@@ -79,8 +79,9 @@ class Control:
 
     def fresh(self, origin: Origin, number: int) -> list[Node]:
         """Nodes for the values of a signature. A long one costs the module no more code."""
-        if number > _USUAL_SIGNATURE:
-            self._spend(_STEPS_PER_NODE * (number - _USUAL_SIGNATURE))
+        free = 1 if origin is Origin.RETURNED else _USUAL_SIGNATURE
+        if number > free:
+            self._spend(_STEPS_PER_NODE * (number - free))
         return [Node(origin) for _ in range(number)]
 
     def open(self, code: int, at: int, immediate: tuple[int, tuple[int, ...]]) -> None:
