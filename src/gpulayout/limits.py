@@ -60,8 +60,8 @@ MAX_ACCESSOR_BYTES = 2**32
 MAX_WASM_LOCALS = 50_000
 MAX_WASM_PARAMETERS = 1_000
 
-# Values carried along the branches of one WebAssembly module, for each byte of its code.
-# Real modules stay under 30.
+# Steps of following values through one WebAssembly module, for each byte of its code.
+# Real modules stay under 70.
 MAX_FLOW_STEPS_PER_BYTE = 1_000
 
 # Recovery follows a SPIR-V module's calls this deep, and for this many instructions plus so many

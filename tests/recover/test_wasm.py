@@ -124,3 +124,21 @@ def test_forty_functions_that_each_pass_two_halves_on():
     try_all = assemble(f"(module (memory 1) {' '.join(functions)})")
     with pytest.raises(LimitError, match="MAX_FLOW_STEPS_PER_BYTE"):
         recover(try_all)
+
+
+def test_a_masked_pointer_gives_no_struct_with_other_offsets():
+    masked = "(i32.and (local.get 0) (i32.const -16))"
+    copy = f"(f32.store offset=4 {masked} (f32.neg (f32.load offset=12 {masked})))"
+    assert not recover(assemble(f"(module (memory 1) (func (param i32) {copy}))")).structs
+
+
+def test_a_second_memory_gets_a_warning():
+    found = recover(assemble("(module (memory 1) (memory 1))"))
+    assert [finding.code for finding in found.findings] == ["accesses-left-out"]
+
+
+def test_half_of_a_wide_constant_is_no_member():
+    source = """struct Sum { float scale; long long total; char done; };
+        float reset(struct Sum *s) { s->total = 4; s->done += 1; return s->scale * 2; }"""
+    (block,) = recover(compile_c(source, "-O2")).structs
+    assert [part.offset for part in block.members.values()] == [0, 16]

@@ -21,7 +21,7 @@ def compile_object(text, *flags):
 
 
 def compile_c(text, *flags):
-    """In two steps, since given -O while linking, clang also runs wasm-opt where it is installed."""
+    """In two steps: given -O while linking, clang also runs wasm-opt, if that is installed."""
     need("wasm-ld")
     return built("clang", compile_object(text, *flags), "o", C_FLAGS)
 

@@ -165,7 +165,7 @@ def _regions(
     if source.data.startswith(WASM_MAGIC) or suffix == ".wasm":
         from gpulayout.recovery import wasm
 
-        return wasm.collect(source.data, name, strict=strict, advance=advance)
+        return wasm.collect(source.data, name, strict, advance, report)
     if source.data.startswith(SPIRV_MAGIC) or language == "spirv":
         from gpulayout.recovery import spirv
 

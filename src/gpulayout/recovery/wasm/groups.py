@@ -34,8 +34,8 @@ class Member(NamedTuple):
 
 class Group:
     __slots__ = (
-        "below_start", "extent", "limit", "members", "parent", "pointees", "recycled", "shaped", "skewed",
-        "stride", "walked", "wide",
+        "below_start", "extent", "limit", "members", "parent", "pointees", "recycled", "shaped",
+        "skewed", "stride", "walked", "wide",
     )  # fmt: skip
 
     def __init__(self) -> None:

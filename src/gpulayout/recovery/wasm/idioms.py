@@ -279,6 +279,9 @@ def _without_vague_copies(spots: list[Spot]) -> list[Spot]:
                 for way in (-1, 1)
             )
             likely |= bool(spot.writers) or run < len(reach)
+        else:
+            other_half = piece.offset + (-4 if (piece.offset - spot.offset) % 8 else 4)
+            likely &= other_half not in bare
         if likely or piece.offset not in bare:
             kept.append(piece)
     return kept

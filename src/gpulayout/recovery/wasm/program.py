@@ -32,6 +32,7 @@ _RETURN_THEIR_FIRST = frozenset({"memcpy", "memmove", "memset"})
 _BASES = frozenset({"__memory_base", "__table_base"})
 # Where linkers start static data. Smaller constants are null, or stand for "nothing allocated".
 _USUAL_STATIC_START, _LEAST_STATIC_START = 1024, 32
+_LEAST_CHARGED_BYTES = 2_000
 
 
 class Flow(NamedTuple):
@@ -73,7 +74,8 @@ class Program:
         names = module.function_names()
         self.names = [names.get(n) or f"func{n}" for n in range(len(module.functions))]
         self._returns: dict[int, list[Value]] = {}
-        self._steps_left = limits.MAX_FLOW_STEPS_PER_BYTE * sum(b.end - b.at for b in module.bodies)
+        code_bytes = sum(body.end - body.at for body in module.bodies)
+        self._steps_left = limits.MAX_FLOW_STEPS_PER_BYTE * max(code_bytes, _LEAST_CHARGED_BYTES)
         self._facts = dict(self._interpret(advance))
         for function in self._callees_first():
             self._add_function(function, self._facts[function])
@@ -205,6 +207,9 @@ class Program:
     def _add_use(self, nodes: tuple[Node, ...], use: Use) -> None:
         spot = use.spot
         bases = self._bases(nodes, spot.offset)
+        if not bases and spot.offset < self._static_start:
+            # A masked pointer, or null: nothing tells where its struct starts.
+            return
         if len(nodes) > min(len(bases), 1):
             use = use._replace(spot=spot._replace(strides=joined(spot.strides, (1,))))
         base = bases[0] if bases else self.statics
