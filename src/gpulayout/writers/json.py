@@ -29,10 +29,14 @@ from gpulayout.model.modules import (
 )
 from gpulayout.model.sizes import check_output_size, min_binding_size
 from gpulayout.model.types import Opaque
+from gpulayout.writers.text import without_log_marks
 
 Json: TypeAlias = dict[str, Any]
 
-encode = json.JSONEncoder(check_circular=False, allow_nan=False).encode
+
+def encode(value: object, indent: int | None = None) -> str:
+    text = json.dumps(value, check_circular=False, allow_nan=False, indent=indent)
+    return without_log_marks(text, "\\u0023")
 
 
 def document(key: str, lines: Iterable[str]) -> str:

@@ -12,7 +12,7 @@ from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
 from gpulayout.readers import language_of_path
 from gpulayout.readers.source import Source
-from gpulayout.writers.text import printable, styled
+from gpulayout.writers.text import styled, visible, without_log_marks
 
 # Characters kept on each side of the place, in a line that is too long to show.
 _CONTEXT = 60
@@ -27,9 +27,9 @@ class Quoter:
         self._lines: dict[str, list[str]] = {}
 
     def quote(self, finding: Finding) -> list[str]:
-        """No lines, if the source cannot be had."""
+        """No lines, if the source cannot be had, or if a CI runner would obey it."""
         line = self._line(finding.position)
-        if not line or not line.strip():
+        if not line or not line.strip() or without_log_marks(line) != line:
             return []
         if finding.column and finding.column <= len(line):
             start = finding.column - 1
@@ -78,7 +78,7 @@ def _is_source_file(name: str) -> bool:
 
 
 def _shown(text: str) -> str:
-    return printable(text.replace("\t", "    "))
+    return visible(text.replace("\t", "    "))
 
 
 def _width(text: str) -> int:

@@ -85,7 +85,8 @@ def _declared(member: Member, layout: Layout, language: str) -> str:
     type_, lengths = declarator(layout, language)
     inner = _innermost(layout)
     if inner.kind in ("struct", "pointer"):
-        type_ = "::".join(map(_identifier, type_.removesuffix("*").split("::")))
+        name = type_.removesuffix("*") if inner.kind == "pointer" else type_
+        type_ = "::".join(map(_identifier, name.split("::") if language == "hlsl" else [name]))
     if isinstance(layout, ArrayLayout) and layout.spec and layout.spec.name.isidentifier():
         lengths = f"[{layout.spec.name}]{lengths.partition(']')[2]}"
     return f"{type_} {_identifier(member.name)}{lengths};"

@@ -18,8 +18,22 @@ _STYLES = {
 }
 
 
+# In a CI log, `::` at the start of a line and `##[` or `##vso[` anywhere begin a command.
+_LOG_MARK = re.compile(r"#(?=#(vso)?\[)")
+
+
 def printable(text: str) -> str:
-    """Names come from the input, and must not move the cursor or start a new line."""
+    """Names come from the input, and must command neither a terminal nor a CI runner."""
+    text = without_log_marks(visible(text))
+    return text.replace(":", "\\x3a", 1) if "::" in text and text.lstrip()[:2] == "::" else text
+
+
+def without_log_marks(text: str, escape: str = "\\x23") -> str:
+    return _LOG_MARK.sub(lambda _: escape, text) if "##" in text else text
+
+
+def visible(text: str) -> str:
+    """With an escape for each character that could move the cursor or start a new line."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from gpulayout.data.dumps import Dump, Span
 from gpulayout.model.layouts import ArrayLayout, StructLayout
 from gpulayout.model.paths import extend_path
+from gpulayout.writers.json import encode
 from gpulayout.writers.text import aligned, printable
 from gpulayout.writers.values_numbers import Cells, number_cells
 from gpulayout.writers.values_rows import RowFormat, joined
@@ -74,7 +74,7 @@ def _json(dump: Dump, span: Span, margin: bytes) -> Iterator[bytes]:
             started = True
     else:
         for part in _parts(span):
-            key = f"{json.dumps(part.field.name)}: ".encode() if part.field else b""
+            key = f"{encode(part.field.name)}: ".encode() if part.field else b""
             yield b"," * started + inner + key
             yield from _json(dump, part, inner)
             started = True

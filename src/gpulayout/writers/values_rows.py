@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from gpulayout.model.layouts import ArrayLayout, Layout, MatrixLayout, StructLayout
 from gpulayout.model.paths import extend_path
+from gpulayout.writers.json import encode
 from gpulayout.writers.values_numbers import Cells, number_cells
 
 
@@ -54,7 +54,7 @@ class RowFormat:
         if isinstance(layout, StructLayout):
             self._between[-1] += "{"
             for number, member in enumerate(layout.members):
-                self._between[-1] += f"{', ' if number else ''}{json.dumps(member.name)}: "
+                self._between[-1] += f"{', ' if number else ''}{encode(member.name)}: "
                 inner = _Slot(
                     extend_path(at.path, member.name), (*at.members, member.name), at.indices
                 )

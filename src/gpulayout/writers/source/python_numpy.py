@@ -10,6 +10,7 @@ from gpulayout.writers.source.names import comment_text
 from gpulayout.writers.source.plan import Dialect, Plan
 from gpulayout.writers.source.python_words import TYPE_NAMES
 from gpulayout.writers.source.shapes import Number, Record, Run, Shape
+from gpulayout.writers.text import without_log_marks
 
 _MAX_BYTES = 2**31 - 1
 
@@ -59,7 +60,8 @@ def _size_assertion(name: str, size: int) -> str:
 
 
 def _literal(text: str) -> str:
-    return '"' + text.encode("unicode_escape").decode().replace('"', '\\"') + '"'
+    escaped = text.encode("unicode_escape").decode().replace('"', '\\"')
+    return f'"{without_log_marks(escaped)}"'
 
 
 def _format(shape: Shape) -> str:
