@@ -37,6 +37,7 @@ from gpulayout.model.types import (
     Type,
     Vector,
 )
+from gpulayout.project import ProjectReport, check_project
 
 __version__ = "0.1.0"
 
@@ -57,6 +58,7 @@ __all__ = [
     "Part",
     "Pointer",
     "Portability",
+    "ProjectReport",
     "ReadError",
     "RecoveredBlock",
     "Recovery",
@@ -71,6 +73,7 @@ __all__ = [
     "Vector",
     "block",
     "check",
+    "check_project",
     "flatten",
     "from_program",
     "generate",

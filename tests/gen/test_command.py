@@ -37,7 +37,7 @@ def test_a_name_picks_one_block_or_struct():
 
 def test_check_reports_drift_and_writes_nothing(shader, tmp_path):
     call, header = ("a.glsl", "--lang", "c", "-o", "a.h"), tmp_path / "a.h"
-    assert "a.h is missing" in gen(*call, "--check", status=1).stdout
+    assert "a.h: error: the file is missing" in gen(*call, "--check", status=1).stdout
     assert not header.exists()
     gen(*call)
     assert gen(*call, "--check").output == ""
@@ -46,8 +46,8 @@ def test_check_reports_drift_and_writes_nothing(shader, tmp_path):
     gen(*call, "--check")
     shader.write_text(SHADER.replace("float time", "int time"))
     report = gen(*call, "--check", status=1).stdout
-    assert "a.h is out of date" in report
-    assert "-    float time;\n+    int32_t time;" in report
+    assert "the file is out of date" in report
+    assert "| -    float time;\n  | +    int32_t time;" in report
     assert header.read_bytes() == checked_out
 
 
@@ -65,7 +65,7 @@ def test_the_diff_is_short(shader, tmp_path):
         (["a.glsl", "-o", "a.glsl"], "the output would replace an input"),
         (["a.glsl", "--struct", "Mine"], "several blocks that Mine could be for"),
         (["a.glsl", "--asserts-only", "--rename", "Frame"], "expected OLD=NEW"),
-        (["a.glsl", "--check", "-o", "."], "cannot read the file"),
+        (["a.glsl", "--check", "-o", "."], "cannot read ."),
         (["."], "not a folder"),
     ],
 )

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import gpulayout
-from gpulayout.cli.inputs import one_block
+from gpulayout.api.arguments import one_block
 from gpulayout.errors import NotFoundError, ReadError, ToolError, UsageError
 from gpulayout.toolchains.c_flags import layout_flags
 from tests.support import cli

@@ -2,7 +2,7 @@
 
 _CODES = """
 accesses-left-out ambiguous-name array-in-immediate array-stride-too-small bad-access
-bad-address-space bad-attribute bad-constant bad-data bad-document bad-forward-pointer
+bad-address-space bad-attribute bad-config bad-constant bad-data bad-document bad-forward-pointer
 bad-packoffset bad-path bad-qualifier bad-type bad-usage binding-kind-mismatch
 binding-layout-mismatch bitfield-mismatch bitfields-as-integer bool-in-buffer calls-not-followed
 cannot-reorder compile-error conflicting-decorations declared-twice descending-offset device-sized
@@ -14,15 +14,15 @@ malformed-wasm matrices-flipped matrix-stored-by-rows matrix-stride-too-small ma
 members-left-out misaligned-array-stride misaligned-matrix-stride misaligned-offset misplaced-atomic
 misplaced-runtime-array missing-array-stride missing-binding missing-block missing-capability
 missing-majorness missing-member missing-offset missing-repr-c mixed-packoffset
-mixed-workgroup-variables narrow-matrix needs-buffer-size nested-block no-context no-debug-info
-no-layout not-a-struct not-compiled not-constant not-found not-portable not-preprocessed not-spirv
-not-wasm nothing-to-check offset-in-padding offset-mismatch out-of-range overlap override-length
-override-needed partly-seen push-constant-overlap push-constant-renamed push-constants-too-large
-regrouped-members renamed-member row-major-matrix rules-needed runtime-array-left-out
-runtime-array-not-last scalar-extension scattered-bindings semantic-not-width several-push-constants
-short-dump sign-mismatch size-differs size-mismatch size-not-portable spare-lanes
-spec-expression-length specialized-vector stride-mismatch swapped-members syntax-error
-target-assumed too-wide tool-failed truncated-spirv truncated-wasm type-mismatch
+mixed-workgroup-variables narrow-matrix needs-buffer-size nested-block no-config no-context
+no-debug-info no-layout not-a-struct not-compiled not-constant not-found not-portable
+not-preprocessed not-spirv not-wasm nothing-to-check offset-in-padding offset-mismatch out-of-range
+overlap override-length override-needed partly-seen push-constant-overlap push-constant-renamed
+push-constants-too-large regrouped-members renamed-member row-major-matrix rules-needed
+runtime-array-left-out runtime-array-not-last scalar-extension scattered-bindings semantic-not-width
+several-push-constants short-dump sign-mismatch size-differs size-mismatch size-not-portable
+spare-lanes spec-expression-length specialized-vector stale-output stride-mismatch swapped-members
+syntax-error target-assumed too-wide tool-failed truncated-spirv truncated-wasm type-mismatch
 unaliased-workgroup-blocks undefined-reference unfilled-placeholder uniform-array-stride
 uniform-member-alignment uniform-struct-padding uniform-too-large unknown-constant
 unknown-spec-constant unknown-type unknown-value unlisted-bytes unpaired-block unreadable

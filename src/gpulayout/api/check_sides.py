@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from gpulayout.analysis.compare.names import folded
 from gpulayout.analysis.compare.sides import Side
+from gpulayout.api.arguments import Opener as Opener
+from gpulayout.api.arguments import open_one, split_argument
 from gpulayout.api.blocks import Block
 from gpulayout.api.loading import LoadOptions, read_shaders
 from gpulayout.api.parts import Part
@@ -20,8 +22,6 @@ from gpulayout.model.modules import Module
 from gpulayout.readers import HOST_LANGUAGES, detect_language
 from gpulayout.readers.python_types import block_of, library_of
 from gpulayout.readers.source import Source
-
-Opener = Callable[[str], Source]
 
 
 class Offer(NamedTuple):
@@ -42,10 +42,8 @@ class Operand:
         self._options = options | own
         self.is_host = isinstance(value, Shader) and _is_host(value.module)
         if isinstance(value, (str, os.PathLike)):
-            path, self._name = split_name(os.fspath(value))
-            if os.path.isdir(path):
-                raise UsageError("expected one file here, not a folder", Position(path))
-            self._source = opener(path)
+            path, self._name = split_argument(os.fspath(value))
+            self._source = open_one(path, opener)
             language = self._options.get("language") or detect_language(self._source)
             self.is_host = language in HOST_LANGUAGES
             if self.is_host:
@@ -113,9 +111,7 @@ class Operand:
         return _part_offer(block, path) if path else _offer(block)
 
 
-def split_name(argument: str) -> tuple[str, str | None]:
-    path, _, name = argument.partition("::")
-    return (argument, None) if os.path.exists(argument) else (path, name or None)
+split_name = split_argument
 
 
 def _split_path(text: str) -> tuple[str, str]:

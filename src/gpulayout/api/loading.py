@@ -61,14 +61,29 @@ def read_shaders(source: Source, options: LoadOptions, name: str | None = None) 
 
     `name` is what will be picked from it. Of a host file only that is read, and it must exist.
     """
-    if unknown := options.keys() - LoadOptions.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    check_keywords(options)
     read_options = _read_options(options)
     if name is not None and not name.isdigit():
         read_options = read_options._replace(names=(name,), names_required=True)
     modules = readers.read(source, options.get("language"), read_options)
     rules = options.get("rules")
     return [Shader(relay_module(module, rules) if rules else module, rules) for module in modules]
+
+
+def check_keywords(options: LoadOptions) -> None:
+    if unknown := options.keys() - LoadOptions.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+
+
+def parse_define(text: str) -> tuple[str, str | None]:
+    """`NAME` or `NAME=VALUE`."""
+    name, equals, value = text.partition("=")
+    return name.strip(), value if equals else None
+
+
+def spec_key(text: str) -> int | str:
+    """A specialization constant's id, or its name."""
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 20 else text
 
 
 def _read_options(options: LoadOptions) -> ReadOptions:
@@ -85,13 +100,13 @@ def _read_options(options: LoadOptions) -> ReadOptions:
         options.get("enable_16bit_types", False),
         options.get("pack_row_major", False),
         names=(names,) if isinstance(names, str) else tuple(dict.fromkeys(names)),
-        cflags=_words(options.get("cflags")),
-        rustflags=_words(options.get("rustflags")),
+        cflags=flag_words(options.get("cflags")),
+        rustflags=flag_words(options.get("rustflags")),
         compile_commands=os.fspath(database) if database else None,
     )
 
 
-def _words(flags: Iterable[str] | str | None) -> tuple[str, ...]:
+def flag_words(flags: Iterable[str] | str | None) -> tuple[str, ...]:
     if flags and isinstance(flags, str):
         from gpulayout.toolchains.compilers import split_words
 

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import gc
 import importlib.util
+import signal
+import sys
 from typing import Any
 
 import click
 
 from gpulayout import __version__
 from gpulayout.cli import commands
-from gpulayout.cli.output import UNUSABLE, print_findings
+from gpulayout.cli.output import INTERRUPTED, PIPE_CLOSED, UNUSABLE, print_findings
 from gpulayout.errors import GpuLayoutError
 from gpulayout.model.findings import Finding
 
@@ -34,6 +36,14 @@ class _Commands(click.Group):
         except GpuLayoutError as error:
             print_findings([Finding.from_error(error)])
             ctx.exit(UNUSABLE)
+        except MemoryError:
+            print_findings([Finding("error", "limit-exceeded", "there is not enough memory")])
+            ctx.exit(UNUSABLE)
+        # For these two, click would exit with 1, which here says that errors were found.
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            ctx.exit(PIPE_CLOSED)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -49,4 +59,6 @@ def cli() -> None:
 def main() -> None:
     # Layouts hold no cycles, so searching for them as often as Python does only costs time.
     gc.set_threshold(200_000)
+    # Ending by an exception removes a half-written file and a compiler's scratch folder.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     cli(prog_name="gpulayout")

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
+from gpulayout.api.arguments import one_block, shaders_below, split_argument
 from gpulayout.api.loading import LoadOptions, read_shaders
-from gpulayout.cli.inputs import one_block, open_source, shaders_below, split_argument
+from gpulayout.cli.inputs import open_source
 from gpulayout.cli.output import ERRORS_FOUND, FINE, UNUSABLE
 from gpulayout.errors import GpuLayoutError, Position
 from gpulayout.model.findings import Finding
@@ -121,7 +122,7 @@ def _modules(
     path, name = split_argument(argument)
     if name is None:
         return [judge(shader.module) for shader in read_shaders(open_source(path), options)]
-    block = one_block(argument, options)
+    block = one_block(argument, options, open_source)
     module = judge(block.module._replace(blocks=(block.info,), resources=()))
     findings = tuple(item for item in module.findings if item.block in (None, block.name))
     return [module._replace(findings=findings)]

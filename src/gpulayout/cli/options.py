@@ -3,17 +3,51 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
-from gpulayout.api.loading import LoadOptions
+from gpulayout.api.loading import LoadOptions, parse_define, spec_key
+from gpulayout.cli.inputs import FILE, FOLDER
+from gpulayout.errors import UsageError
 from gpulayout.readers import SUFFIXES
 from gpulayout.rules import RULE_NAMES, find_rules
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
 Command = Callable[..., None]
 
+
+class Names(click.types.StringParamType):
+    """Text that a shell completes from a list. The library judges it, and has better hints."""
+
+    name = "name"
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = names
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        return click.Choice(list(self._names)).shell_complete(ctx, param, incomplete)
+
+
+RULES = Names(RULE_NAMES)
+LANGUAGE = click.Choice(list(SUFFIXES), case_sensitive=False)
+
+config_option = click.option(
+    "--config", type=FILE, metavar="FILE", help="The project's settings, if not here or above."
+)
+spec_option = click.option(
+    "--spec",
+    metavar="ID=VALUE",
+    multiple=True,
+    callback=lambda context, option, texts: dict(map(_spec_value, texts)),
+    help="Set a specialization constant, by id or name.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 output_option = click.option(
     "-o", "--output", metavar="FILE", help="Write to FILE, whole or not at all."
@@ -24,19 +58,20 @@ _INPUT_OPTIONS = (
         "-D", "--define", "defines", metavar="NAME[=VALUE]", multiple=True, help="Define a macro."
     ),
     click.option(
-        "-I", "--include-dir", "folders", metavar="DIR", multiple=True, help="Look for includes."
+        "-I",
+        "--include-dir",
+        "folders",
+        type=FOLDER,
+        metavar="DIR",
+        multiple=True,
+        help="Look for includes.",
     ),
     click.option(
         "--language",
-        type=click.Choice(list(SUFFIXES), case_sensitive=False),
+        type=LANGUAGE,
         help="The input's language, where its suffix does not tell.",
     ),
-    click.option(
-        "--spec",
-        metavar="ID=VALUE",
-        multiple=True,
-        help="Set a specialization constant, by id or name.",
-    ),
+    spec_option,
     click.option(
         "--enable-16bit-types", is_flag=True, help="HLSL: half and min16 types take 2 bytes."
     ),
@@ -47,20 +82,37 @@ _INPUT_OPTIONS = (
     click.option("--rustflags", metavar="FLAGS", multiple=True, help="Flags for RUSTC."),
     click.option(
         "--compile-commands",
+        type=FILE,
         metavar="PATH",
         help="Build C and C++ as this compile_commands.json, or the one in this folder, says.",
     ),
 )
 _RULES_OPTION = click.option(
-    "--rules", metavar="NAME", help=f"Lay the types out by these: {', '.join(RULE_NAMES)}."
+    "--rules", type=RULES, help=f"Lay the types out by these: {', '.join(RULE_NAMES)}."
 )
 _RULE_LIST_OPTION = click.option(
     "--rules",
     "rule_list",
+    type=RULES,
     metavar="A,B",
     multiple=True,
     help=f"Rule sets: {', '.join(RULE_NAMES)}.",
 )
+
+
+def with_options(command: Command, *options: Callable[[Command], Command]) -> Command:
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def refuse_options(names: Collection[str], reason: str) -> None:
+    """An option that would do nothing is an error, where it was given."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        source = context.get_parameter_source(option.name or "")
+        if option.name in names and source is ParameterSource.COMMANDLINE:
+            raise UsageError(f"{(option.secondary_opts or option.opts)[0]} {reason}")
 
 
 def input_options(command: Command) -> Command:
@@ -82,11 +134,11 @@ def input_options_with_rule_list(command: Command) -> Command:
 
 def _with_input_options(command: Command, rules_option: Callable[[Command], Command]) -> Command:
     @functools.wraps(command)
-    def with_options(
+    def with_load_options(
         defines: tuple[str, ...],
         folders: tuple[str, ...],
         language: str | None,
-        spec: tuple[str, ...],
+        spec: dict[int | str, int | float | bool],
         enable_16bit_types: bool,
         pack_row_major: bool,
         cflags: tuple[str, ...],
@@ -99,11 +151,11 @@ def _with_input_options(command: Command, rules_option: Callable[[Command], Comm
             # A wrong name is a fault of the call, not of each file.
             find_rules(rules)
         options = LoadOptions(
-            defines=dict(map(_define, defines)),
+            defines=dict(map(parse_define, defines)),
             include_dirs=folders,
             language=language,
             rules=rules,
-            spec=dict(map(_spec_value, spec)),
+            spec=spec,
             enable_16bit_types=enable_16bit_types,
             pack_row_major=pack_row_major,
             cflags=" ".join(cflags),
@@ -112,20 +164,12 @@ def _with_input_options(command: Command, rules_option: Callable[[Command], Comm
         )
         command(options=options, **rest)
 
-    decorated: Command = with_options
-    for option in reversed((rules_option, *_INPUT_OPTIONS)):
-        decorated = option(decorated)
-    return decorated
-
-
-def _define(text: str) -> tuple[str, str | None]:
-    name, equals, value = text.partition("=")
-    return name.strip(), value if equals else None
+    return with_options(with_load_options, rules_option, *_INPUT_OPTIONS)
 
 
 def _spec_value(text: str) -> tuple[int | str, int | float | bool]:
     name, _, value = (part.strip() for part in text.partition("="))
-    key = int(name) if name.isascii() and name.isdigit() else name
+    key = spec_key(name)
     if value.lower() in ("true", "false"):
         return key, value.lower() == "true"
     try:

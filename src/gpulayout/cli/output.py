@@ -15,25 +15,37 @@ from gpulayout.model.findings import Finding
 from gpulayout.writers.text import finding_lines
 
 FINE, ERRORS_FOUND, UNUSABLE = 0, 1, 2
+# As a shell reports SIGINT and SIGPIPE.
+INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
 @contextlib.contextmanager
 def open_output(path: str | None) -> Iterator[IO[bytes]]:
     """Standard output, or a file that appears whole when the block ends, and otherwise not."""
-    if path is None or path == "-":
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-        return
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
+        if path is None or path == "-":
+            yield from _standard_output()
+        elif os.path.exists(path) and not os.path.isfile(path):
             # A device or a pipe cannot be replaced.
             with open(path, "wb") as file:
                 yield file
         else:
             yield from _replacing(os.path.realpath(path))
+    except BrokenPipeError:
+        raise
     except OSError as error:
         message = f"cannot write the file: {error.strerror}"
-        raise UsageError(message, Position(path), code="unwritable") from error
+        raise UsageError(message, Position(path or "-"), code="unwritable") from error
+
+
+def _standard_output() -> Iterator[IO[bytes]]:
+    try:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    except OSError:
+        # Python would try what is left again at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
 
 
 def _replacing(path: str) -> Iterator[IO[bytes]]:
@@ -52,7 +64,7 @@ def _replacing(path: str) -> Iterator[IO[bytes]]:
 
 def write_text(text: str, path: str | None) -> None:
     """UTF-8, in colour only on a terminal."""
-    if "\x1b" in text and not (path is None and _wants_colour(sys.stdout)):
+    if "\x1b" in text and not (path in (None, "-") and _wants_colour(sys.stdout)):
         text = click.unstyle(text)
     with open_output(path) as file:
         file.write(text.encode("utf-8", "backslashreplace"))
@@ -65,4 +77,4 @@ def print_findings(findings: Iterable[Finding]) -> None:
 
 
 def _wants_colour(stream: IO[str]) -> bool:
-    return stream.isatty() and not os.environ.get("NO_COLOR")
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"

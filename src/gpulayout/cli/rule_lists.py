@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 
+from gpulayout.api.arguments import open_one, split_argument
 from gpulayout.api.blocks import Block
 from gpulayout.api.loading import LoadOptions, read_shaders
 from gpulayout.api.shaders import Shader
-from gpulayout.cli.inputs import open_source, split_argument
+from gpulayout.cli.inputs import open_source
 from gpulayout.errors import NotFoundError, Position, UsageError
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
@@ -24,9 +24,7 @@ def read_one(
     A file that has no blocks means its structs.
     """
     path, name = split_argument(argument)
-    if os.path.isdir(path):
-        raise UsageError("expected one file here, not a folder", Position(path))
-    shaders = read_shaders(open_source(path), options, name)
+    shaders = read_shaders(open_one(path, open_source), options, name)
     if name and len(shaders) > 1:
         shaders = [shader for shader in shaders if name in shader.blocks]
     if len(shaders) != 1:

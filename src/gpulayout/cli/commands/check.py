@@ -3,33 +3,51 @@ import click
 from gpulayout.api.checking import compare_arguments
 from gpulayout.api.loading import LoadOptions
 from gpulayout.cli.findings import Reporting, finding_options
-from gpulayout.cli.inputs import open_source
-from gpulayout.cli.options import input_options
+from gpulayout.cli.inputs import FILE, open_source
+from gpulayout.cli.options import LANGUAGE, RULES, config_option, input_options, refuse_options
 from gpulayout.cli.output import ERRORS_FOUND, FINE
-from gpulayout.readers import SUFFIXES
-
-_LANGUAGE = click.Choice(list(SUFFIXES), case_sensitive=False)
+from gpulayout.errors import UsageError
+from gpulayout.project import check_project
 
 
 @click.command()
-@click.argument("a", metavar="A")
-@click.argument("b", metavar="B")
+@click.argument("sides", metavar="[A B]", type=FILE, nargs=-1)
+@config_option
 @input_options
-@click.option("--rules-a", metavar="NAME", help="As --rules, for A alone.")
-@click.option("--rules-b", metavar="NAME", help="As --rules, for B alone.")
-@click.option("--language-a", type=_LANGUAGE, metavar="NAME", help="As --language, for A alone.")
-@click.option("--language-b", type=_LANGUAGE, metavar="NAME", help="As --language, for B alone.")
-@finding_options
-def check(a: str, b: str, options: LoadOptions, reporting: Reporting, **own: str | None) -> None:
-    """Say whether two layouts agree, and where they part.
+@click.option("--rules-a", type=RULES, help="As --rules, for A alone.")
+@click.option("--rules-b", type=RULES, help="As --rules, for B alone.")
+@click.option("--language-a", type=LANGUAGE, metavar="NAME", help="As --language, for A alone.")
+@click.option("--language-b", type=LANGUAGE, metavar="NAME", help="As --language, for B alone.")
+@finding_options("html")
+def check(
+    sides: tuple[str, ...],
+    config: str | None,
+    options: LoadOptions,
+    reporting: Reporting,
+    **own: str | None,
+) -> None:
+    """Say whether two layouts agree, or run a project's checks.
 
     A and B are each FILE or FILE::Name: a shader, a C, C++ or Rust source, an ELF binary, or a
     Python file, which is run. Without names, blocks and structs are paired by theirs.
+
+    With no A and B, it runs all that gpulayout.toml or [tool.gpulayout] lists.
     """
-    sides = _own_options(own, "a"), _own_options(own, "b")
-    result = compare_arguments((a, b), options, sides, reporting.policy, open_source)
-    text = result.format(reporting.format, colour=True)
-    reporting.finish(text, FINE if result else ERRORS_FOUND, result.findings)
+    policy = reporting.policy
+    if not sides:
+        refuse_options((*own, "language"), "needs A and B")
+        result = check_project(config, ignore=policy.ignored, error=policy.errors, **options)
+        text, findings = result.format(reporting.format, colour=True), result.findings
+    elif len(sides) == 2:
+        refuse_options(("config",), "cannot go with A and B")
+        both = _own_options(own, "a"), _own_options(own, "b")
+        pairs = compare_arguments((sides[0], sides[1]), options, both, policy, open_source)
+        text, findings = pairs.format(reporting.format, colour=True), pairs.findings
+    else:
+        hint = "gpulayout validate judges a shader on its own"
+        raise UsageError(f"expected two files to compare, or none, not {len(sides)}", hint=hint)
+    failed = any(finding.severity == "error" for finding in findings)
+    reporting.finish(text, ERRORS_FOUND if failed else FINE, findings)
 
 
 def _own_options(given: dict[str, str | None], side: str) -> LoadOptions:

@@ -10,7 +10,9 @@ import click
 
 from gpulayout.api.loading import LoadOptions
 from gpulayout.cli.dumps import block_for_data, hints_as_flags, transposed_option
-from gpulayout.cli.options import input_options, json_option, output_option
+from gpulayout.cli.formats import format_options
+from gpulayout.cli.inputs import FILE
+from gpulayout.cli.options import input_options
 from gpulayout.cli.output import open_output, print_findings
 from gpulayout.cli.progress import progress
 from gpulayout.errors import Position, ReadError, UsageError
@@ -19,8 +21,6 @@ from gpulayout.model.layouts import ArrayLayout
 
 if TYPE_CHECKING:
     from gpulayout.api.dumps import Decoding
-
-FORMATS = ("table", "json", "csv", "npy")
 
 
 def _natural(context: click.Context, option: click.Parameter, text: str | None) -> int | None:
@@ -33,8 +33,8 @@ def _natural(context: click.Context, option: click.Parameter, text: str | None) 
 
 
 @click.command()
-@click.argument("file", metavar="FILE::Block")
-@click.argument("dump", metavar="DUMP")
+@click.argument("file", metavar="FILE::Block", type=FILE)
+@click.argument("dump", metavar="DUMP", type=FILE)
 @click.option(
     "--offset", metavar="BYTES", default="0", callback=_natural, help="The block's start."
 )
@@ -44,35 +44,26 @@ def _natural(context: click.Context, option: click.Parameter, text: str | None) 
     callback=_natural,
     help="Elements of the runtime array, or copies of a fixed block.",
 )
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(FORMATS, case_sensitive=False),
-    help="Otherwise the suffix of -o tells, or it is a table.",
-)
 @input_options
 @transposed_option
-@json_option
-@output_option
+@format_options("table", "json", "csv", "npy")
 def decode(
     file: str,
     dump: str,
     offset: int,
     count: int | None,
-    form: str | None,
     options: LoadOptions,
     transposed: bool | None,
-    as_json: bool,
+    form: str,
     output: str | None,
 ) -> None:
     """Turn a buffer's bytes into values."""
     from gpulayout.api.dumps import plan_decoding
 
-    form = _format(form, as_json, output)
     on_screen = output in (None, "-") and sys.stdout.isatty()
     if on_screen and form == "npy":
         raise UsageError("a .npy file is not text", hint="give -o FILE.npy")
-    block = block_for_data(file, dump, output, options)
+    block = block_for_data(file, dump, options)
     with _mappable(dump) as source, hints_as_flags():
         plan = plan_decoding(block, source, dump, offset, count, transposed)
         with open_output(output) as out, progress("Decoding", plan.nbytes, not on_screen) as step:
@@ -80,13 +71,6 @@ def decode(
             for piece in _pieces(plan, form):
                 out.write(piece)
     print_findings(plan.findings)
-
-
-def _format(form: str | None, as_json: bool, output: str | None) -> str:
-    if as_json and form not in (None, "json"):
-        raise UsageError(f"--json and --format {form} ask for different things")
-    suffix = os.path.splitext(output or "")[1][1:].lower()
-    return form or ("json" if as_json else suffix if suffix in FORMATS else "table")
 
 
 @contextlib.contextmanager

@@ -2,19 +2,18 @@ import click
 
 from gpulayout.api.loading import LoadOptions
 from gpulayout.cli.dumps import block_for_data, hints_as_flags, transposed_option
-from gpulayout.cli.inputs import open_source
+from gpulayout.cli.formats import output_option
+from gpulayout.cli.inputs import FILE, open_source
 from gpulayout.cli.options import input_options
 from gpulayout.cli.output import open_output
 
 
 @click.command()
-@click.argument("file", metavar="FILE::Block")
-@click.argument("values", metavar="VALUES.json")
+@click.argument("file", metavar="FILE::Block", type=FILE)
+@click.argument("values", metavar="VALUES.json", type=FILE)
 @input_options
 @transposed_option
-@click.option(
-    "-o", "--output", metavar="OUT", required=True, help="Write to OUT, whole or not at all."
-)
+@output_option(required=True)
 def encode(
     file: str, values: str, options: LoadOptions, transposed: bool | None, output: str
 ) -> None:
@@ -24,7 +23,7 @@ def encode(
     """
     from gpulayout.api.dumps import encode_json
 
-    block = block_for_data(file, values, output, options)
+    block = block_for_data(file, values, options)
     with hints_as_flags():
         data = encode_json(block, open_source(values), transposed)
     with open_output(output) as out:

@@ -1,22 +1,16 @@
 import click
 
-from gpulayout.cli.inputs import open_source
-from gpulayout.cli.options import _spec_value
+from gpulayout.cli.formats import output_option
+from gpulayout.cli.inputs import FILE, open_source
+from gpulayout.cli.options import spec_option
 from gpulayout.cli.output import open_output, print_findings
 
 
 @click.command()
-@click.argument("file", metavar="IN.spv")
-@click.option(
-    "--spec",
-    metavar="ID=VALUE",
-    multiple=True,
-    help="Fix a specialization constant at a value, by id or name.",
-)
-@click.option(
-    "-o", "--output", metavar="OUT.spv", required=True, help="Write to OUT, whole or not at all."
-)
-def flatten(file: str, spec: tuple[str, ...], output: str) -> None:
+@click.argument("file", metavar="IN.spv", type=FILE)
+@spec_option
+@output_option(required=True, in_place=True)
+def flatten(file: str, spec: dict[int | str, int | float | bool], output: str) -> None:
     """Turn every block of a SPIR-V module into raw words.
 
     The bindings and the bytes stay the same, and the blocks need no layout feature.
@@ -24,7 +18,7 @@ def flatten(file: str, spec: tuple[str, ...], output: str) -> None:
     from gpulayout.api.flattening import caveats, flatten_source
 
     source = open_source(file)
-    data = flatten_source(source, dict(map(_spec_value, spec)))
+    data = flatten_source(source, spec)
     notes = caveats(data, source.name)
     with open_output(output) as out:
         out.write(data)

@@ -4,13 +4,13 @@ import re
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from gpulayout import limits
 from gpulayout.api import lowering
 from gpulayout.api.loading import LoadOptions
-from gpulayout.cli.dumps import block_for_data
-from gpulayout.cli.options import input_options, json_option, output_option
+from gpulayout.cli.formats import format_options
+from gpulayout.cli.inputs import FILE, warned_block
+from gpulayout.cli.options import input_options, refuse_options
 from gpulayout.cli.output import print_findings, write_text
 from gpulayout.errors import UsageError
 
@@ -29,7 +29,7 @@ def _binding(
 
 
 @click.command()
-@click.argument("file", metavar="FILE::Block")
+@click.argument("file", metavar="FILE::Block", type=FILE)
 @click.argument("paths", metavar="[PATH]", nargs=-1)
 @click.option("--write", is_flag=True, help="Plan the stores, not the loads.")
 @click.option("--mask", metavar="LANES", help="With --write: write only these lanes, such as xz.")
@@ -63,8 +63,7 @@ def _binding(
 @click.option("--load-only", is_flag=True, help="With --lang: no stores, and a read-only buffer.")
 @click.option("--atomic", is_flag=True, help="With --lang: WGSL's words are always atomic<u32>.")
 @input_options
-@json_option
-@output_option
+@format_options("text", "json")
 def lower(
     file: str,
     paths: tuple[str, ...],
@@ -72,22 +71,24 @@ def lower(
     base_align: int | None,
     limit: int,
     options: LoadOptions,
-    as_json: bool,
+    form: str,
     output: str | None,
     **flags: Any,
 ) -> None:
-    """Show the raw loads or stores behind an access, or write accessor functions.
+    """Show the raw loads or stores behind an access.
 
-    A PATH may have dynamic indices and a swizzle: 'lights[i].basis[j].zy'. With none, it is the
-    whole block.
+    With --lang, write accessor functions. A PATH may have dynamic indices and a swizzle:
+    'lights[i].basis[j].zy'. With none, it is the whole block.
     """
     if lang:
-        _refuse((*_FOR_PLANS, "limit", "as_json"), "is for plans, so it cannot go with --lang")
+        refuse_options(
+            (*_FOR_PLANS, "limit", "form", "as_json"), "is for plans, so it cannot go with --lang"
+        )
     else:
-        _refuse(_FOR_SOURCE, "needs --lang")
+        refuse_options(_FOR_SOURCE, "needs --lang")
         if len(paths) > 1:
             raise UsageError(f"a plan is for one path, and there are {len(paths)}")
-    block = block_for_data(file, "", output, options)
+    block = warned_block(file, options)
     print_findings(
         item
         for item in block.module.findings
@@ -98,13 +99,5 @@ def lower(
         text = lowering.accessors(block, lang, paths or None, base_align=base_align, **chosen)
     else:
         plan = lowering.lower(block, *paths, base_align=base_align, **chosen)
-        text = plan.json(limit) if as_json else plan.table(limit)
+        text = plan.json(limit) if form == "json" else plan.table(limit)
     write_text(text, output)
-
-
-def _refuse(names: tuple[str, ...], reason: str) -> None:
-    context = click.get_current_context()
-    for option in context.command.params:
-        source = context.get_parameter_source(option.name or "")
-        if option.name in names and source is ParameterSource.COMMANDLINE:
-            raise UsageError(f"{(option.secondary_opts or option.opts)[0]} {reason}")

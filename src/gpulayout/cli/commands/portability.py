@@ -5,32 +5,34 @@ import click
 from gpulayout.analysis.declared import has_host_bytes
 from gpulayout.analysis.portability import side_by_side
 from gpulayout.api.loading import LoadOptions
-from gpulayout.cli.options import input_options_with_rule_list, json_option, output_option
+from gpulayout.cli.formats import format_options
+from gpulayout.cli.inputs import FILE
+from gpulayout.cli.options import input_options_with_rule_list
 from gpulayout.cli.output import ERRORS_FOUND, FINE, UNUSABLE, print_findings, write_text
 from gpulayout.cli.rule_lists import read_one, reader_errors
+from gpulayout.errors import UsageError
 from gpulayout.rules import RuleChoice
 from gpulayout.writers.json import document, encode
 from gpulayout.writers.portability import portability_json, portability_text
 
 
 @click.command()
-@click.argument("file", metavar="FILE[::Name]")
+@click.argument("file", metavar="FILE[::Name]", type=FILE)
 @input_options_with_rule_list
-@json_option
-@output_option
+@format_options("text", "json")
 def portability(
     file: str,
     options: LoadOptions,
     choices: tuple[RuleChoice, ...],
-    as_json: bool,
+    form: str,
     output: str | None,
 ) -> None:
-    """Say whether a struct is the same bytes under several rule sets.
+    """Say whether several rule sets give the same bytes.
 
     A single rule set is compared with the layout as declared.
     """
     if not choices:
-        raise click.UsageError("name the rule sets to compare, as in --rules std140,wgsl")
+        raise UsageError("name the rule sets to compare, as in --rules std140,wgsl")
     module, picked = read_one(file, options, choices)
     blocks = [block.info for block in picked] if picked else filter(has_host_bytes, module.blocks)
     results = [side_by_side(block, module, choices) for block in blocks]
@@ -38,7 +40,7 @@ def portability(
     print_findings(errors)
     if errors and not results:
         sys.exit(UNUSABLE)
-    if as_json:
+    if form == "json":
         text = document("structs", [encode(portability_json(r, module.path)) for r in results])
     else:
         text = "\n".join(portability_text(result, module.language) for result in results)

@@ -6,6 +6,7 @@ from gpulayout.api.loading import LoadOptions
 from gpulayout.api.shaders import Shader
 from gpulayout.cli.batch import each_file
 from gpulayout.cli.findings import Reporting, finding_options
+from gpulayout.cli.inputs import FILE
 from gpulayout.cli.options import input_options
 from gpulayout.cli.output import ERRORS_FOUND, FINE, UNUSABLE
 from gpulayout.errors import GpuLayoutError, Position
@@ -14,9 +15,9 @@ from gpulayout.writers.probing import write_probes
 
 
 @click.command()
-@click.argument("files", metavar="FILE[::Block]...", nargs=-1, required=True)
+@click.argument("files", metavar="FILE[::Block]...", type=FILE, nargs=-1, required=True)
 @input_options
-@finding_options
+@finding_options()
 def probe(files: tuple[str, ...], options: LoadOptions, reporting: Reporting) -> None:
     """Ask the real driver where each member lives.
 

@@ -4,7 +4,9 @@ import click
 
 from gpulayout.analysis.reorder import reorder_block, reorder_module
 from gpulayout.api.loading import LoadOptions
-from gpulayout.cli.options import input_options_with_rule_list, json_option, output_option
+from gpulayout.cli.formats import format_options
+from gpulayout.cli.inputs import FILE
+from gpulayout.cli.options import input_options_with_rule_list
 from gpulayout.cli.output import ERRORS_FOUND, FINE, UNUSABLE, print_findings, write_text
 from gpulayout.cli.rule_lists import read_one, reader_errors
 from gpulayout.model.findings import Finding
@@ -14,15 +16,14 @@ from gpulayout.writers.reordering import reordering_json, reordering_text
 
 
 @click.command()
-@click.argument("file", metavar="FILE[::Name]")
+@click.argument("file", metavar="FILE[::Name]", type=FILE)
 @input_options_with_rule_list
-@json_option
-@output_option
+@format_options("text", "json")
 def reorder(
     file: str,
     options: LoadOptions,
     choices: tuple[RuleChoice, ...],
-    as_json: bool,
+    form: str,
     output: str | None,
 ) -> None:
     """Propose the order of members that takes the fewest bytes.
@@ -39,7 +40,7 @@ def reorder(
     print_findings(errors)
     if errors and not proposals:
         sys.exit(UNUSABLE)
-    if as_json:
+    if form == "json":
         text = document("structs", [encode(reordering_json(each, module)) for each in proposals])
     else:
         text = "\n".join(reordering_text(each, module) for each in proposals)

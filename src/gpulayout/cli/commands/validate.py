@@ -4,20 +4,22 @@ import click
 
 from gpulayout import __version__
 from gpulayout.analysis.review import LINT_NAMES, Review
-from gpulayout.analysis.target import Target
+from gpulayout.analysis.target import ENVIRONMENTS, Target
 from gpulayout.api.advice import rule_choices
 from gpulayout.api.loading import LoadOptions
 from gpulayout.cli.batch import each_file, exit_status
 from gpulayout.cli.findings import Reporting, finding_options
-from gpulayout.cli.options import input_options
+from gpulayout.cli.inputs import FILE
+from gpulayout.cli.options import RULES, Names, input_options
 from gpulayout.writers.findings import write_findings
 from gpulayout.writers.verdicts import summary, verdict_line, verdict_text
 
 
 @click.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.argument("files", metavar="FILE...", type=FILE, nargs=-1, required=True)
 @click.option(
     "--target-env",
+    type=Names(ENVIRONMENTS),
     metavar="ENV",
     help="Such as vulkan1.3. By default vulkan1.1 for SPIR-V, and a source's own target.",
 )
@@ -28,14 +30,22 @@ from gpulayout.writers.verdicts import summary, verdict_line, verdict_text
 @click.option("--skip-block-layout", is_flag=True, help="Do not check offsets and strides.")
 @click.option("--pipeline", is_flag=True, help="The files are the stages of one pipeline.")
 @click.option(
-    "--portable", metavar="A,B", multiple=True, help="Require the same bytes under these rule sets."
+    "--portable",
+    type=RULES,
+    metavar="A,B",
+    multiple=True,
+    help="Require the same bytes under these rule sets.",
 )
 @click.option(
-    "--lint", "lints", metavar="NAME", multiple=True, help=f"Warn of: {', '.join(LINT_NAMES)}."
+    "--lint",
+    "lints",
+    type=Names(LINT_NAMES),
+    multiple=True,
+    help=f"Warn of: {', '.join(LINT_NAMES)}.",
 )
 @click.option("-v", "--verbose", is_flag=True, help="List each block's features and rule sets.")
 @input_options
-@finding_options
+@finding_options()
 def validate(
     files: tuple[str, ...],
     target_env: str | None,
@@ -47,7 +57,7 @@ def validate(
     reporting: Reporting,
     **flags: bool,
 ) -> None:
-    """Say whether layouts are legal for a target, and how to fix them."""
+    """Say whether layouts are legal, and how to fix them."""
     review = Review.of(Target(target_env, **flags), lints, rule_choices(portable), reporting.policy)
     render = partial(verdict_text, review, verbose)
     if reporting.format == "json":

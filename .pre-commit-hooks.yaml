@@ -1,0 +1,14 @@
+# Any file may be one that a shader or a host struct includes, so every commit is checked.
+- id: gpulayout
+  name: gpulayout check
+  description: Run the checks that gpulayout.toml or [tool.gpulayout] lists.
+  entry: gpulayout check
+  language: python
+  pass_filenames: false
+  always_run: true
+- id: gpulayout-validate
+  name: gpulayout validate
+  description: Validate the buffer layouts of the shaders that changed. Needs no settings.
+  entry: gpulayout validate
+  language: python
+  files: \.(spv|wgsl|hlsl|glsl|vert|frag|comp|geom|tesc|tese|mesh|task|rgen|rint|rahit|rchit|rmiss|rcall)$

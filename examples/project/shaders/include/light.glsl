@@ -1,0 +1,5 @@
+struct Light {
+    vec3 pos;
+    float range;
+    vec3 color;
+};

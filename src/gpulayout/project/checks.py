@@ -1,0 +1,102 @@
+"""Runs a project's checks. One that fails gives an error finding, and the rest go on."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+from collections.abc import Iterator
+
+from gpulayout.api.arguments import is_shader, shader_or_block, shaders_below
+from gpulayout.api.checking import compare_arguments
+from gpulayout.api.generating import generate
+from gpulayout.api.loading import read_shaders
+from gpulayout.errors import GpuLayoutError, NotFoundError, Position
+from gpulayout.model.findings import Finding
+from gpulayout.model.modules import Module
+from gpulayout.project.config import Generated, Group, Project
+from gpulayout.project.drift import drift
+from gpulayout.project.report import ProjectReport
+from gpulayout.readers.source import Source
+
+
+def run_checks(project: Project) -> ProjectReport:
+    findings: list[Finding] = []
+    shaders = [
+        module for group in project.groups for module in _validated(group, project, findings)
+    ]
+    comparisons, generated = [], []
+    for pair in project.pairs:
+        with _reporting(findings, project.path):
+            comparisons.append(
+                compare_arguments(pair.sides, {}, pair.options, pair.policy, Source.open)
+            )
+    for entry in project.generated:
+        with _reporting(findings, entry.output):
+            text, warnings = generated_text(entry)
+            findings += project.policy.apply(warnings)
+            generated.append(drift(entry.output, text, "run gpulayout gen"))
+    return ProjectReport(shaders, comparisons, generated, findings)
+
+
+def generated_text(entry: Generated) -> tuple[str, list[Finding]]:
+    source, warnings = shader_or_block(entry.shader, entry.options, Source.open)
+    return generate(source, entry.lang, **entry.style), warnings
+
+
+@contextlib.contextmanager
+def _reporting(findings: list[Finding], path: str) -> Iterator[None]:
+    try:
+        yield
+    except GpuLayoutError as error:
+        findings.append(Finding.from_error(error, Position(path)))
+
+
+def _validated(group: Group, project: Project, findings: list[Finding]) -> list[Module]:
+    root, language = os.path.dirname(project.path), group.options.get("language")
+    excluded = {path for pattern in group.excluded for path in _matches(pattern, root)}
+    paths: list[str] = []
+    for pattern in group.patterns:
+        with _reporting(findings, project.path):
+            paths += _shaders(pattern, root, language, excluded)
+    modules = []
+    for path in dict.fromkeys(paths):
+        with _reporting(findings, path):
+            shaders = read_shaders(Source.open(path), group.options)
+            modules += [group.review.alone(shader.module) for shader in shaders]
+    return group.review.together(modules) if group.pipeline else modules
+
+
+def _matches(pattern: str, root: str) -> list[str]:
+    whole = os.path.join(root, pattern)
+    found = [whole] if os.path.exists(whole) else []
+    found = found or glob.glob(os.path.join(glob.escape(root), pattern), recursive=True)
+    return sorted(map(os.path.normpath, found))
+
+
+def _shaders(pattern: str, root: str, language: str | None, excluded: set[str]) -> list[str]:
+    """A pattern that finds nothing is an error, or a moved folder would pass unchecked."""
+    whole = os.path.normpath(os.path.join(root, pattern))
+    if os.path.isdir(whole):
+        paths = list(map(os.path.normpath, shaders_below(whole, language)))
+    elif os.path.exists(whole):
+        paths = [whole]
+    else:
+        # A suffix that is spelled out is meant, whatever it is.
+        has_suffix = os.path.splitext(pattern)[1][1:].isalnum()
+        paths = [
+            path
+            for path in _matches(pattern, root)
+            if os.path.isfile(path) and (has_suffix or is_shader(path, language))
+        ]
+    if kept := [path for path in paths if excluded.isdisjoint(_with_folders(path))]:
+        return kept
+    hint = "list each suffix as a pattern of its own" if "{" in pattern else None
+    message = f"{pattern} matches {'only what is excluded' if paths else 'no shader'}"
+    raise NotFoundError(message, hint=hint, code="nothing-to-check")
+
+
+def _with_folders(path: str) -> Iterator[str]:
+    while os.path.basename(path):
+        yield path
+        path = os.path.dirname(path)

@@ -1,0 +1,76 @@
+"""What came of a project's checks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from gpulayout.api.checking import Comparison
+from gpulayout.model.findings import Finding
+from gpulayout.model.modules import Module
+
+if TYPE_CHECKING:
+    from gpulayout.project.drift import Drift
+
+
+class ProjectReport:
+    """What `check_project` returns. It is true with no errors, and prints as the command."""
+
+    def __init__(
+        self,
+        shaders: Sequence[Module],
+        comparisons: Sequence[Comparison],
+        generated: Sequence[Drift | None],
+        failures: Sequence[Finding],
+    ) -> None:
+        self.comparisons = tuple(comparisons)
+        self._shaders, self._generated = shaders, generated
+        self._drifts = [drift for drift in generated if drift]
+        # A header that many shaders include, or a shader in several groups, says a thing once.
+        of_shaders = [*failures, *(item for module in shaders for item in module.findings)]
+        self._of_shaders = list({str(item): item for item in of_shaders}.values())
+        self.findings = (
+            *self._of_shaders,
+            *(item for comparison in comparisons for item in comparison.findings),
+            *(drift.finding for drift in self._drifts),
+        )
+
+    @property
+    def ok(self) -> bool:
+        return all(finding.severity != "error" for finding in self.findings)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        return self.format("text").rstrip("\n")
+
+    def __repr__(self) -> str:
+        return f"<ProjectReport: {self._summary()}>"
+
+    def format(self, name: str = "text", *, colour: bool = False) -> str:
+        """As "text", "json", "sarif", "github" or "html"."""
+        from gpulayout import __version__
+        from gpulayout.writers.findings import findings_text, write_findings
+        from gpulayout.writers.text import unstyled
+
+        if name != "text":
+            return write_findings(self.findings, name, __version__)
+        parts = [
+            findings_text(self._of_shaders, self._shaders),
+            *(each.format(colour=True) for each in self.comparisons if each.findings),
+            *(drift.text() for drift in self._drifts),
+            f"{self._summary()}\n",
+        ]
+        return "".join(parts) if colour else unstyled("".join(parts))
+
+    def _summary(self) -> str:
+        from gpulayout.writers.findings import tally
+        from gpulayout.writers.text import counted
+
+        pairs = sum(len(comparison.pairs) for comparison in self.comparisons)
+        shaders, generated = len({module.path for module in self._shaders}), len(self._generated)
+        return (
+            f"{counted(shaders, 'shader')}, {counted(pairs, 'pair')} and"
+            f" {counted(generated, 'generated file')} checked: {tally(self.findings)}"
+        )

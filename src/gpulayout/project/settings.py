@@ -1,0 +1,179 @@
+"""The keys of a config file: what each may hold, and how a table's add to those above it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
+
+from gpulayout.analysis.target import Target
+from gpulayout.api.loading import parse_define, spec_key
+from gpulayout.errors import UsageError, name_hint
+from gpulayout.toolchains.compilers import split_words
+
+Settings: TypeAlias = dict[str, Any]
+"""By the keyword's name in Python. Paths lead from the working folder."""
+
+_Reader: TypeAlias = Callable[[Any, str], Any]
+"""Takes a value, and the folder of the config file."""
+
+_FOLDER_FLAGS = ("-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros", "--sysroot=")
+
+
+def _expect(value: Any, fits: bool, what: str) -> Any:
+    if not fits:
+        shown = str(value).lower() if isinstance(value, bool) else repr(value)
+        raise UsageError(f"expected {what}, not {shown[:60]}")
+    return value
+
+
+def _switch(value: Any, root: str) -> Any:
+    return _expect(value, isinstance(value, bool), "true or false, with no quotes")
+
+
+def _text(value: Any, root: str) -> Any:
+    return _expect(value, isinstance(value, str) and bool(value.strip()), "text in quotes").strip()
+
+
+def _texts(value: Any, root: str) -> list[str]:
+    return [_text(item, root) for item in (value if isinstance(value, list) else [value])]
+
+
+def _slashed(value: Any, root: str) -> Any:
+    path = _text(value, root)
+    # In "shaders\new.frag", TOML reads \n as a line end.
+    what = "a path with / between its parts"
+    return _expect(path, path.isprintable(), what).replace("\\", "/")
+
+
+def _patterns(value: Any, root: str) -> list[str]:
+    return [_slashed(item, root) for item in (value if isinstance(value, list) else [value])]
+
+
+def _path(value: Any, root: str) -> str:
+    path, colons, name = _slashed(value, root).partition("::")
+    return f"{os.path.normpath(os.path.join(root, path))}{colons}{name}"
+
+
+def _paths(value: Any, root: str) -> list[str]:
+    return [_path(item, root) for item in _patterns(value, root)]
+
+
+def _words(value: Any, root: str) -> list[str]:
+    return split_words(value) if isinstance(value, str) else _texts(value, root)
+
+
+def _c_flags(value: Any, root: str) -> list[str]:
+    words = _words(value, root)
+    for at, word in enumerate(words):
+        follows_flag = at and words[at - 1] in _FOLDER_FLAGS
+        flag = "" if follows_flag else next(filter(word.startswith, _FOLDER_FLAGS), None)
+        if flag is not None and (path := word.removeprefix(flag)):
+            whole = os.path.abspath(os.path.join(root, path))
+            words[at] = flag + whole if os.path.exists(whole) else word
+    return words
+
+
+def _table(value: Any, kinds: tuple[type, ...], what: str) -> dict[str, Any]:
+    _expect(value, isinstance(value, dict), "a table, as in { NAME = ... }")
+    return {key: _expect(item, isinstance(item, kinds), what) for key, item in value.items()}
+
+
+def _defines(value: Any, root: str) -> dict[str, Any]:
+    if isinstance(value, (str, list)):
+        return dict(map(parse_define, _texts(value, root)))
+    return _table(value, (str, int, float), "text or a number")
+
+
+def _spec(value: Any, root: str) -> dict[int | str, Any]:
+    values = _table(value, (int, float), "a number, true or false")
+    return {spec_key(name): item for name, item in values.items()}
+
+
+def _renames(value: Any, root: str) -> dict[str, str]:
+    return _table(value, (str,), "text in quotes")
+
+
+READING: dict[str, _Reader] = {
+    "defines": _defines,
+    "include_dirs": _paths,
+    "spec": _spec,
+    "rules": _text,
+    "language": _text,
+    "enable_16bit_types": _switch,
+    "pack_row_major": _switch,
+    "cflags": _c_flags,
+    "rustflags": _words,
+    "compile_commands": _path,
+}
+POLICY: dict[str, _Reader] = {"ignore": _texts, "error": _texts}
+TARGET: dict[str, _Reader] = {"target_env": _text, **dict.fromkeys(Target._fields[1:], _switch)}
+STYLE: dict[str, _Reader] = {
+    **dict.fromkeys(("glm", "bytemuck", "asserts_only"), _switch),
+    **dict.fromkeys(("prefix", "namespace", "struct"), _text),
+    "rename": _renames,
+}
+
+GROUP: dict[str, _Reader] = {
+    "shaders": _patterns,
+    "exclude": _patterns,
+    "pipeline": _switch,
+    "lints": _texts,
+    "portable": _texts,
+    **TARGET,
+    **READING,
+    **POLICY,
+}
+PAIR: dict[str, _Reader] = {
+    "shader": _path,
+    "host": _path,
+    "host_rules": _text,
+    "host_language": _text,
+    **READING,
+    **POLICY,
+}
+GENERATED: dict[str, _Reader] = {"shader": _path, "lang": _text, "output": _path} | STYLE | READING
+
+# These speak of the shaders that are listed beside them.
+_NOT_INHERITED = ("shaders", "exclude", "pipeline", "language")
+
+
+def read_table(
+    table: Mapping[str, Any], keys: Mapping[str, _Reader], root: str, others: Iterable[str] = ()
+) -> Settings:
+    """An unknown key is refused: a misspelled one would leave a check out. Errors name the key."""
+    settings: Settings = {}
+    for key, value in table.items():
+        name = key.replace("-", "_")
+        if name not in keys:
+            hint = name_hint(key, (known.replace("_", "-") for known in (*keys, *others)))
+            if name in GROUP and name != "shaders":
+                hint = "a key for the whole project goes above the first [[table]]"
+            raise UsageError("there is no such key here", path=key, hint=hint)
+        if name in settings:
+            raise UsageError("it is given twice", path=key)
+        try:
+            settings[name] = keys[name](value, root)
+        except UsageError as error:
+            raise UsageError(error.message, path=key) from None
+    return settings
+
+
+def inherited(top: Settings) -> Settings:
+    return {name: value for name, value in top.items() if name not in _NOT_INHERITED}
+
+
+def merged(outer: Settings, inner: Settings) -> Settings:
+    """Tables and lists add up, and other values are replaced."""
+    settings = outer | inner
+    for name in outer.keys() & inner.keys():
+        if isinstance(outer[name], dict):
+            settings[name] = outer[name] | dict(inner[name])
+        elif isinstance(outer[name], list):
+            settings[name] = [*outer[name], *inner[name]]
+    # The nearer word on a code holds.
+    for name, opposite in (("ignore", "error"), ("error", "ignore")):
+        if name in outer:
+            kept = [code for code in outer[name] if code not in inner.get(opposite, ())]
+            settings[name] = [*kept, *inner.get(name, ())]
+    return settings
