@@ -73,3 +73,18 @@ MAX_CALL_STEPS_PER_WORD = 16
 # The accesses in one list or JSON Lines file, and how far one may reach from its base.
 MAX_TRACE_ACCESSES = 1_000_000
 MAX_TRACE_OFFSET = 2**48
+
+# Instructions that flattening may add: a struct that is copied whole is written out in full.
+MAX_ADDED_INSTRUCTIONS = 500_000
+
+# Passes of flattening over the functions. Each follows pointers through one more level of calls.
+MAX_FLATTEN_PASSES = 32
+
+# Scalars that one probe reads. Each costs a few milliseconds of compiling on a software driver.
+MAX_PROBE_READS = 4096
+
+# A probe's buffer: a position must fit a word, and the buffer must fit in memory several times.
+MAX_PROBE_BYTES = 2**28
+
+# The axes of one NumPy array, those of vectors and matrices included. NumPy 1 allows no more.
+MAX_NUMPY_AXES = 32
