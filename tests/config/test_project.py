@@ -159,6 +159,7 @@ def test_a_pattern_that_matches_nothing_fails_and_cannot_be_ignored(pattern):
         ("shaders = [", "gpulayout.toml: error: Invalid value"),
         ('\nshaders = ["shaders\\scene.frag"]', "gpulayout.toml:2:22: error:"),
         ('shaders = ["shaders\\new.frag"]', "shaders: expected a path with /"),
+        ('shaders =\u00a0"a"', "there is a no-break space here"),
         ('shader = ["a"]', "did you mean 'shaders'?"),
         ('[[pair]]\nshader = "a"', "did you mean 'pairs'?"),
         ("shaders = 3", "shaders: expected text in quotes, not 3"),

@@ -6,6 +6,7 @@ import contextlib
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -114,20 +115,30 @@ def _shown(path: Path) -> str:
 
 
 def _table_in(path: str) -> dict[str, Any] | None:
+    text = Source.open(path).text()
     try:
-        document = tomllib.loads(Source.open(path).text())
+        document = tomllib.loads(text)
     except RecursionError:
         raise LimitError.stack_full(Position(path)) from None
     except ValueError as error:
-        message, *place = re.split(r" \(at line (\d+), column (\d+)\)$", str(error))
-        hint = "write paths with /, not \\" if "\\" in message or "hex" in message else None
-        position = Position(path, *map(int, place[:2]))
-        raise UsageError(message, position, hint=hint, code="bad-config") from None
+        raise _syntax_error(str(error), path, text) from None
     match document:
         case {"tool": {"gpulayout": dict(table), **others}, **rest}:
             if os.path.basename(path) == _SHARED_FILE or not (others or rest):
                 return table
     return None if os.path.basename(path) == _SHARED_FILE else document
+
+
+def _syntax_error(said: str, path: str, text: str) -> UsageError:
+    found = re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", said)
+    if not found:
+        return UsageError(said, Position(path), code="bad-config")
+    line, column = int(found[2]), int(found[3])
+    words = text.split("\n")[line - 1]
+    hint = "write paths with /, not \\" if "\\" in words else None
+    if not (char := words[column - 1 : column]).isascii():
+        hint = f"there is a {unicodedata.name(char, 'strange character').lower()} here"
+    return UsageError(found[1], Position(path, line, column), hint=hint, code="bad-config")
 
 
 @contextlib.contextmanager
