@@ -31,7 +31,7 @@ class Block(Part):
     def __init__(self, info: BlockInfo | Layout, module: Module = _NO_MODULE) -> None:
         if not isinstance(info, BlockInfo):
             info = BlockInfo(_name_of(info), "struct", info)
-        super().__init__(Place("", 0, info.layout), module.language in ("hlsl", "slang"))
+        super().__init__(Place("", 0, info.layout), info, module)
         self.info = info
         self.module = module
         self._packers: dict[bool | None, Packer] = {}

@@ -44,17 +44,33 @@ class Comparison:
 
         return f"<Comparison: {tally(self.findings)}>"
 
+    def _repr_svg_(self) -> str:
+        from gpulayout.writers.pictures.svg import findings_panels, pair_panel, svg_document
+
+        return svg_document([*map(pair_panel, self.pairs), *findings_panels(self._others)])
+
     def format(self, name: str = "text", *, colour: bool = False) -> str:
-        """As "text", "json", "sarif" or "github"."""
+        """As "text", "json", "sarif", "github" or "html"."""
         from gpulayout import __version__
         from gpulayout.writers.comparison import comparison_text
         from gpulayout.writers.findings import write_findings
         from gpulayout.writers.text import unstyled
 
+        if name == "html":
+            return comparisons_page([self])
         if name != "text":
             return write_findings(self.findings, name, __version__)
         text = comparison_text(self.pairs, self._others, self._modules)
         return text if colour else unstyled(text)
+
+
+def comparisons_page(comparisons: Sequence[Comparison], findings: Iterable[Finding] = ()) -> str:
+    """One HTML page for several comparisons, and for `findings` that belong to none of them."""
+    from gpulayout.writers.pictures.check_page import check_page
+
+    pairs = [pair for each in comparisons for pair in each.pairs]
+    others = [*(finding for each in comparisons for finding in each._others), *findings]
+    return check_page(pairs, others, [module for each in comparisons for module in each._modules])
 
 
 def check(

@@ -11,22 +11,34 @@ from gpulayout.model.layouts import (
     Field,
     Layout,
     MatrixLayout,
+    Pictured,
     StructLayout,
     VectorLayout,
     require_complete,
 )
+from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.model.paths import Place, Step, locate, parse_path
 
 
-class Part:
+def _draw(subject: Pictured, form: str | None, colour: bool) -> str:
+    from gpulayout.api.pictures import draw
+
+    return draw(subject, form, colour)
+
+
+Pictured._draw = _draw
+
+
+class Part(Pictured):
     """A block or anything inside it. Index it with a path: `frame["lights[2].color"]`."""
 
     # Without this, iterating would try 0, 1, 2... and never end on a runtime array.
     __iter__ = None
 
-    def __init__(self, place: Place, matrices_index_rows: bool) -> None:
+    def __init__(self, place: Place, block: BlockInfo, module: Module) -> None:
         self._place = place
-        self._matrices_index_rows = matrices_index_rows
+        self._whole = block, module
+        self._matrices_index_rows = module.language in ("hlsl", "slang")
 
     def __getitem__(self, path: str | SupportsIndex) -> Part:
         """In a path, `m[i]` means what it does in the shader: a row in HLSL, else a column."""
@@ -38,8 +50,7 @@ class Part:
             steps = (path,)
         else:
             steps = parse_path(path)
-        by_row = self._matrices_index_rows
-        return Part(locate(self._place, steps, by_row), by_row)
+        return Part(locate(self._place, steps, self._matrices_index_rows), *self._whole)
 
     def __contains__(self, path: str | SupportsIndex) -> bool:
         try:
@@ -58,8 +69,7 @@ class Part:
     @property
     def members(self) -> dict[str, Part]:
         """A struct's members by name, in declaration order. Empty for any other type."""
-        by_row = self._matrices_index_rows
-        return {field.name: Part(self._place.enter(field), by_row) for field in self._fields}
+        return {field.name: Part(self._place.enter(field), *self._whole) for field in self._fields}
 
     @property
     def layout(self) -> Layout:

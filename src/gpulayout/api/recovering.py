@@ -13,7 +13,7 @@ from gpulayout.api.lowering import Plan
 from gpulayout.api.shaders import Blocks
 from gpulayout.errors import GpuLayoutError, Position, ReadError, UsageError, name_hint
 from gpulayout.model.findings import Finding
-from gpulayout.model.layouts import StructLayout
+from gpulayout.model.layouts import Pictured, StructLayout
 from gpulayout.model.modules import Module
 from gpulayout.readers import SPIRV_MAGIC, language_of_path
 from gpulayout.readers.collector import collector_paused
@@ -64,7 +64,7 @@ class RecoveredBlock(Block):
         return fitting_rules(self.layout, self.stride)
 
 
-class Recovery:
+class Recovery(Pictured):
     """What `recover` returns. `pointers` holds what each typed pointer points to."""
 
     def __init__(self, found: list[Inferred], path: str, findings: Iterable[Finding]) -> None:

@@ -9,7 +9,7 @@ from typing import Generic, TypeAlias, TypeVar
 from gpulayout.api.blocks import Block
 from gpulayout.errors import NotFoundError, Position, ReadError, name_hint
 from gpulayout.model.findings import Finding
-from gpulayout.model.layouts import Layout, StructLayout, distinct_parts
+from gpulayout.model.layouts import Layout, Pictured, StructLayout, distinct_parts
 from gpulayout.model.modules import (
     BlockInfo,
     BuiltIn,
@@ -82,7 +82,7 @@ def _describe(block: Block, position: int) -> str:
     return f"{position} is {' '.join(filter(None, (block.name, block.instance)))}{binding}"
 
 
-class Shader:
+class Shader(Pictured):
     """What `load` and `parse` return."""
 
     def __init__(self, module: Module, rules: RuleChoice | None = None) -> None:

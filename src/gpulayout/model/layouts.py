@@ -10,8 +10,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import Any, ClassVar, TypeAlias
 
 from gpulayout.errors import LayoutError, Position
@@ -36,7 +37,21 @@ def _stated(value: int | None, what: str, path: str | None = None) -> int:
     return value
 
 
-class _Leaf:
+class Pictured:
+    """What can be drawn. The model imports no writer, so the `api` package sets `_draw`."""
+
+    __slots__ = ()
+    _draw: ClassVar[Callable[[Any, str | None, bool], str]]
+
+    def picture(self, form: str = "map", *, colour: bool = False) -> str:
+        """Its bytes as a "map" for a terminal, an "svg" image or an "html" page."""
+        return Pictured._draw(self, form, colour)
+
+    def _repr_svg_(self) -> str:
+        return Pictured._draw(self, None, False)
+
+
+class _Leaf(Pictured):
     __slots__ = ()
     depth: ClassVar[int] = 0
     complete: ClassVar[bool] = True
@@ -76,7 +91,7 @@ class VectorLayout(_Leaf):
 
 
 @dataclass(frozen=True, slots=True)
-class MatrixLayout:
+class MatrixLayout(Pictured):
     """Stored as `vector_count` vectors of `vector_length`: rows if `row_major`, else columns."""
 
     kind: ClassVar[str] = "matrix"
@@ -113,7 +128,7 @@ class MatrixLayout:
 
 
 @dataclass(frozen=True, slots=True, init=False)
-class ArrayLayout:
+class ArrayLayout(Pictured):
     kind: ClassVar[str] = "array"
     element: Layout
     length: int | None  # None: the bound buffer decides
@@ -195,13 +210,18 @@ class Field:
 _FIELD_SLOTS = slot_setters(Field)
 
 
-class StructLayout(SharedValue):
+class StructLayout(SharedValue, Pictured):
     """Members in declaration order, which need not be offset order. Their names are distinct.
 
     With no `size`, it is `end` rounded up to `align`. The members of a `union` overlap on purpose.
     """
 
-    __slots__ = ("align", "complete", "depth", "end", "members", "name", "size", "union")
+    __slots__ = (
+        "_by_name", "_last", "align", "complete", "depth", "end", "members", "name", "size",
+        "union",
+    )  # fmt: skip
+    _by_name: dict[str, Field]
+    _last: Field
     name: str
     members: tuple[Field, ...]
     size: int
@@ -243,6 +263,18 @@ class StructLayout(SharedValue):
     @property
     def kind(self) -> str:
         return "union" if self.union else "struct"
+
+    @property
+    def last(self) -> Field:
+        """The member at the highest offset. Of several, as with an empty one, the last declared."""
+        if not hasattr(self, "_last"):
+            _STRUCT_SLOTS._last(self, max(reversed(self.members), key=attrgetter("start")))
+        return self._last
+
+    def member(self, name: object) -> Field | None:
+        if not hasattr(self, "_by_name"):
+            _STRUCT_SLOTS._by_name(self, {field.name: field for field in reversed(self.members)})
+        return self._by_name.get(name) if isinstance(name, str) else None
 
     def _key(self) -> tuple[Any, ...]:
         return (self.name, self.members, self.size, self.align, self.union)
@@ -309,6 +341,18 @@ def with_tail_padding(layout: Layout) -> Layout:
 def with_length(array: ArrayLayout, length: int) -> ArrayLayout:
     """The same array with a fixed length, each element taking a whole stride."""
     return replace(array, length=length, size=length * array.step, spec=None)
+
+
+def dense_array(scalar: str, length: int) -> ArrayLayout:
+    width = SCALAR_BYTES[scalar]
+    return ArrayLayout(ScalarLayout(scalar, width, width), length, width, length * width, width)
+
+
+def innermost(layout: Layout) -> Layout:
+    """What an array, or an array of arrays, is made of."""
+    while isinstance(layout, ArrayLayout):
+        layout = layout.element
+    return layout
 
 
 def distinct_parts(layout: Layout) -> Iterator[tuple[str, Layout]]:

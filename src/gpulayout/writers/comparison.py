@@ -11,7 +11,7 @@ from gpulayout.analysis.compare.sides import Compared, Side
 from gpulayout.analysis.compare.wording import describe, is_plain
 from gpulayout.model.findings import Finding
 from gpulayout.model.layouts import ArrayLayout, StructLayout
-from gpulayout.model.modules import Module
+from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.model.paths import extend_path
 from gpulayout.writers.findings import findings_text, tally
 from gpulayout.writers.spelling import spell
@@ -23,6 +23,18 @@ class _Row(NamedTuple):
     column: int
     path: str
     cells: tuple[str, str, str]
+    names: tuple[str, ...] | None = ()  # of the member and of those that hold it
+
+
+class PairLine(NamedTuple):
+    """The `mark` is ">" at the first divergence, and "*" at any other."""
+
+    mark: str
+    rows: tuple[_Row | None, ...]
+
+    @property
+    def cells(self) -> list[tuple[str, str, str]]:
+        return [row.cells if row else ("", "", "") for row in self.rows]
 
 
 def comparison_text(
@@ -35,34 +47,51 @@ def comparison_text(
 
 
 def _table(pair: Compared) -> str:
-    sides = (pair.wanted, pair.found)
-    errors = [
-        paths
-        for finding, paths in zip(pair.findings, pair.paths, strict=True)
-        if finding.severity == "error"
-    ]
-    faulty = {(column, path) for paths in errors for column, path in enumerate(paths)}
     table = [(" ", "bytes", pair.wanted.label, "", "|", "bytes", pair.found.label, "")]
-    marks = [""]
-    for rows in _lines(sides):
-        is_first = any(row and errors and errors[0][row.column] == row.path for row in rows)
-        differs = any(row and (row.column, row.path) in faulty for row in rows)
-        marks.append(">" if is_first and ">" not in marks else "*" if differs else "")
-        left, right = (row.cells if row else ("", "", "") for row in rows)
-        table.append((marks[-1] or " ", *left, "|", *right))
-    whole = (0, "") in faulty
-    marks.append("" if not whole else "*" if ">" in marks else ">")
-    ours, theirs = (str(side.stride or side.layout.size) for side in sides)
-    table.append((marks[-1] or " ", ours, "(size)", "", "|", theirs, "(size)", ""))
-    styles = ["dim", *({">": "error", "*": "warning"}.get(mark) for mark in marks[1:])]
-    title = f"{_title(pair.wanted)} and {_title(pair.found)} {'differ' if errors else 'agree'}"
-    lines = [styled(printable(title), "bold"), *map(styled, aligned(table), styles)]
+    styles: list[str | None] = ["dim"]
+    for line in pair_lines(pair):
+        left, right = line.cells
+        table.append((line.mark or " ", *left, "|", *right))
+        styles.append({">": "error", "*": "warning"}.get(line.mark))
+    lines = [styled(printable(pair_title(pair)), "bold"), *map(styled, aligned(table), styles)]
     return "\n".join(lines) + "\n"
 
 
-def _title(side: Side) -> str:
+def pair_title(pair: Compared) -> str:
+    verdict = "differ" if error_paths(pair) else "agree"
+    return f"{side_title(pair.wanted)} and {side_title(pair.found)} {verdict}"
+
+
+def pair_lines(pair: Compared) -> Iterator[PairLine]:
+    """The members of both sides, and then their sizes."""
+    sides = (pair.wanted, pair.found)
+    errors = error_paths(pair)
+    faulty = {(column, path) for paths in errors for column, path in enumerate(paths)}
+    first_mark = ">"
+    for rows in _lines(sides):
+        is_first = any(row and errors and errors[0][row.column] == row.path for row in rows)
+        differs = any(row and (row.column, row.path) in faulty for row in rows)
+        yield PairLine(first_mark if is_first else "*" if differs else "", rows)
+        first_mark = "*" if is_first else first_mark
+    sizes = (
+        _Row(0, column, "", (str(side.stride or side.layout.size), "(size)", ""), None)
+        for column, side in enumerate(sides)
+    )
+    yield PairLine(first_mark if (0, "") in faulty else "", tuple(sizes))
+
+
+def error_paths(pair: Compared) -> list[tuple[str | None, str | None]]:
+    both = zip(pair.findings, pair.paths, strict=True)
+    return [paths for finding, paths in both if finding.severity == "error"]
+
+
+def side_title(side: Side) -> str:
     file = side.position and side.position.file
     return f"{file}::{side.label}" if file else side.label
+
+
+def side_block(side: Side) -> BlockInfo:
+    return BlockInfo(side.label, "struct", side.layout, guesses=side.guesses)
 
 
 def _lines(sides: tuple[Side, Side]) -> Iterator[tuple[_Row | None, _Row | None]]:
@@ -79,7 +108,9 @@ def _lines(sides: tuple[Side, Side]) -> Iterator[tuple[_Row | None, _Row | None]
         yield from zip_longest(*columns)
 
 
-def _rows(piece: Piece, side: Side, column: int, depth: int = 0) -> Iterator[_Row]:
+def _rows(
+    piece: Piece, side: Side, column: int, depth: int = 0, names: tuple[str, ...] = ()
+) -> Iterator[_Row]:
     if not depth and not isinstance(piece.layout, StructLayout):
         yield _Row(0, column, "", (_span(piece), "", _type(piece, side)))
         depth = 1
@@ -92,9 +123,11 @@ def _rows(piece: Piece, side: Side, column: int, depth: int = 0) -> Iterator[_Ro
         path = extend_path(piece.path, field.name)
         member = Piece(piece.offset + field.start, field.layout, path)
         type_ = _type(member, side) + (f" : {field.bit_width}" if field.bit_width else "")
-        yield _Row(member.offset, column, path, (_span(member), "  " * depth + field.name, type_))
+        inner = (*names, field.name)
+        cells = (_span(member), "  " * depth + field.name, type_)
+        yield _Row(member.offset, column, path, cells, inner)
         if not is_filler(field):
-            yield from _rows(member, side, column, depth + 1)
+            yield from _rows(member, side, column, depth + 1, inner)
 
 
 def _span(piece: Piece) -> str:

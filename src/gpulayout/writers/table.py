@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from gpulayout.model.layouts import ArrayLayout, Field, Layout, MatrixLayout, StructLayout
@@ -19,22 +19,32 @@ class Row(NamedTuple):
     cells: tuple[str, ...]
     style: str | None = None
     field: Field | None = None
+    names: tuple[str, ...] = ()  # of the member and of those that hold it, outermost first
 
 
 def module_table(module: Module) -> str:
+    return module_text(module, lambda block: row_lines(layout_rows(block, module.language)))
+
+
+def module_text(module: Module, body: Callable[[BlockInfo], list[str]]) -> str:
+    """`body` gives the lines below each block's heading."""
     check_output_size(block.layout for block in module.blocks)
-    sections = [block_table(block, module.language) for block in module.blocks]
+    sections = [[*_heading(block), *body(block)] for block in module.blocks]
     if module.resources:
-        sections.append(_resource_table(module.resources))
+        lines = aligned(resource_rows(module.resources))
+        sections.append([styled("resources", "bold"), *(f"  {line}" for line in lines)])
     if module.findings:
         sections.append([line for item in module.findings for line in finding_lines(item)])
-    if not module.blocks and not any(item.severity == "error" for item in module.findings):
-        sections.append(_no_blocks(module))
+    if advice := no_blocks(module):
+        sections.append(advice)
     title = styled(printable(module.path), "bold")
     return "\n\n".join([title, *("\n".join(lines) for lines in sections)]) + "\n"
 
 
-def _no_blocks(module: Module) -> list[str]:
+def no_blocks(module: Module) -> list[str]:
+    """What to say where there is no block to show, and no error that tells why."""
+    if module.blocks or any(item.severity == "error" for item in module.findings):
+        return []
     if not module.structs:
         return ["No blocks."]
     example = f"{module.path}::{next(iter(module.structs))} --rules std430"
@@ -44,17 +54,17 @@ def _no_blocks(module: Module) -> list[str]:
     ]
 
 
-def block_table(block: BlockInfo, language: str) -> list[str]:
-    head = [styled(printable(_title(block)), "bold"), f"  {printable(block_summary(block))}"]
-    return [*head, *row_lines(layout_rows(block, language))]
+def _heading(block: BlockInfo) -> list[str]:
+    return [styled(printable(block_title(block)), "bold"), f"  {printable(block_summary(block))}"]
 
 
-def layout_rows(block: BlockInfo, language: str) -> list[Row]:
+def layout_rows(block: BlockInfo, language: str, base: int = 0) -> list[Row]:
+    """The headings, then the members and holes. The layout starts at `base`."""
     layout = block.layout
     if isinstance(layout, StructLayout):
-        members = _struct_rows(layout, 0, layout.size, 0, language)
+        members = _struct_rows(layout, base, layout.size, 0, (), language)
     else:
-        members = _member_rows(Field(block.name, 0, layout), 0, 0, language, [])
+        members = _member_rows(Field(block.name, 0, layout), base, 0, (), language, [])
     rows = [Row(_HEADINGS, "dim"), *members]
     return [_unseen(row) if block.guesses and not row.field else row for row in rows]
 
@@ -68,7 +78,7 @@ def row_lines(rows: list[Row]) -> list[str]:
     return [f"  {styled(line, row.style)}" for line, row in zip(lines, rows, strict=True)]
 
 
-def _title(block: BlockInfo) -> str:
+def block_title(block: BlockInfo) -> str:
     instance = f" {block.instance}" if block.instance not in (None, block.name) else ""
     facts = [
         _binding(block),
@@ -76,7 +86,9 @@ def _title(block: BlockInfo) -> str:
         "the driver's choice" if block.driver_chosen else None,
         block.access.replace("_", "-") if block.kind == "storage" else None,
     ]
-    name = f"{block.kind} {block.name}{instance}{_brackets(block.dimensions)}"
+    is_bare = block.kind == "struct" and not isinstance(block.layout, StructLayout)
+    kind = "" if is_bare else f"{block.kind} "
+    name = f"{kind}{block.name}{instance}{_brackets(block.dimensions)}"
     return f"{name} ({', '.join(filter(None, facts))})" if any(facts) else name
 
 
@@ -95,7 +107,12 @@ def block_summary(block: BlockInfo) -> str:
 
 
 def _struct_rows(
-    struct: StructLayout, base: int | None, extent: int, depth: int, language: str
+    struct: StructLayout,
+    base: int | None,
+    extent: int,
+    depth: int,
+    names: tuple[str, ...],
+    language: str,
 ) -> Iterator[Row]:
     """Rows in offset order, with offsets from the start of the block."""
     fields = struct.members
@@ -114,13 +131,18 @@ def _struct_rows(
             if field.start + field.layout.end >= used:
                 furthest, used = field, field.start + field.layout.end
             reserved = max(reserved, used, field.start + field.layout.size)
-        yield from _member_rows(field, base, depth, language, notes)
+        yield from _member_rows(field, base, depth, (*names, field.name), language, notes)
     if struct.complete and base is not None and extent > reserved and not runtime_array(struct):
         yield _hole(base + reserved, extent - reserved, depth)
 
 
 def _member_rows(
-    field: Field, base: int | None, depth: int, language: str, notes: list[str]
+    field: Field,
+    base: int | None,
+    depth: int,
+    names: tuple[str, ...],
+    language: str,
+    notes: list[str],
 ) -> Iterator[Row]:
     layout = field.layout
     offset = None if base is None or field.offset is None else base + field.offset
@@ -142,9 +164,9 @@ def _member_rows(
     size = "" if open_ended else _number(layout.size if layout.complete else None)
     numbers = (_number(offset), size, str(layout.align), ", ".join(map(_number, strides)))
     name = "  " * depth + field.name
-    yield Row((*numbers, name, spell(layout, language), "; ".join(notes)), style, field)
+    yield Row((*numbers, name, spell(layout, language), "; ".join(notes)), style, field, names)
     if isinstance(inner, StructLayout):
-        yield from _struct_rows(inner, offset, extent, depth + 1, language)
+        yield from _struct_rows(inner, offset, extent, depth + 1, names, language)
 
 
 def _leaf_notes(leaf: Layout, array_stride: int | None) -> Iterator[str]:
@@ -163,8 +185,8 @@ def _hole(offset: int, size: int, depth: int) -> Row:
     return Row((str(offset), str(size), "", "", "  " * depth + "(padding)"), "dim")
 
 
-def _resource_table(resources: tuple[Resource, ...]) -> list[str]:
-    rows = [
+def resource_rows(resources: tuple[Resource, ...]) -> list[tuple[str, ...]]:
+    return [
         (
             resource.name + _brackets(resource.dimensions),
             " ".join(filter(None, (resource.kind, resource.handle.dim, resource.format))),
@@ -173,7 +195,6 @@ def _resource_table(resources: tuple[Resource, ...]) -> list[str]:
         )
         for resource in resources
     ]
-    return [styled("resources", "bold"), *(f"  {line}" for line in aligned(rows))]
 
 
 def _binding(item: BlockInfo | Resource) -> str:

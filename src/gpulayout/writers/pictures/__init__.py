@@ -1,0 +1,1 @@
+"""Byte maps for terminals, SVG and HTML. `geometry` decides what goes where in all three."""

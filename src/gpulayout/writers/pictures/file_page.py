@@ -1,0 +1,153 @@
+"""A page of files: each block's map, members, waste and findings, and other rule sets beside it."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+
+from gpulayout.analysis.portability import first_difference, side_by_side
+from gpulayout.errors import GpuLayoutError
+from gpulayout.model.findings import Finding
+from gpulayout.model.layouts import ArrayLayout, Layout
+from gpulayout.model.modules import BlockInfo, Module
+from gpulayout.model.sizes import check_output_size, data_bytes, runtime_array
+from gpulayout.writers.pictures.markup import Card, cells, findings_list, names_in, text
+from gpulayout.writers.pictures.page import Section, page, severities
+from gpulayout.writers.pictures.spans import Names
+from gpulayout.writers.quotes import Quoter
+from gpulayout.writers.table import (
+    Row,
+    block_summary,
+    block_title,
+    layout_rows,
+    no_blocks,
+    resource_rows,
+)
+from gpulayout.writers.text import counted
+
+_RULE_SETS = ("std140", "std430", "scalar", "wgsl", "d3d-cbuffer", "d3d-structured", "metal", "c")
+# Nobody compares longer maps by eye, and each would be drawn up to eight more times.
+_COMPARED_ROWS = 200
+
+
+def files_page(sections: Sequence[Section]) -> str:
+    return page("Buffer layouts", counted(len(sections), "file"), sections)
+
+
+def file_section(module: Module, base: int = 0, *, other_rules: bool = True) -> Section:
+    check_output_size(block.layout for block in module.blocks)
+    quoter = Quoter([module])
+    uses = Counter(block.name for block in module.blocks)
+    by_block: dict[str | None, list[Finding]] = defaultdict(list)
+    for finding in module.findings:
+        # Where blocks share its block's name, nothing tells whose it is.
+        by_block[finding.block if uses[finding.block or ""] == 1 else None].append(finding)
+    parts = [findings_list(by_block[None], quoter)]
+    for block in module.blocks:
+        card, rows = Card(), layout_rows(block, module.language, base)
+        findings = by_block[block.name]
+        faulty = {names_in(each.path) for each in findings if each.severity == "error"}
+        byte_map = card.map(block, module.language, base, faulty)
+        comparable = other_rules and block.layout.complete and not block.guesses
+        parts.append(
+            f'<article class="card"><header><h3>{text(block_title(block))}</h3>'
+            f'<span class="dim">{text(block_summary(block))}</span>{_meter(block)}</header>\n'
+            f"{findings_list(findings, quoter)}"
+            f'<div class="beside">{byte_map}\n{_member_table(rows, card, faulty)}</div>\n'
+            f"{_rule_sets(block, module, card, len(rows)) if comparable else ''}</article>\n"
+        )
+    if module.resources:
+        table = "".join(f"<tr>{cells('td', row)}</tr>" for row in resource_rows(module.resources))
+        parts.append(
+            '<article class="card"><header><h3>resources</h3></header>'
+            f'<div class="scroll"><table>{table}</table></div></article>\n'
+        )
+    parts += (f'<p class="dim">{text(line)}</p>' for line in no_blocks(module))
+    return Section(module.path, _facts(module), "".join(parts), severities(module.findings))
+
+
+def _facts(module: Module) -> str:
+    if not module.blocks:
+        return ""
+    facts = counted(len(module.blocks), "block")
+    wastes = [waste for block in module.blocks if (waste := _waste(block))]
+    if padding := sum(padding for padding, _ in wastes):
+        facts += f", {counted(padding, 'byte')} of padding"
+    return facts
+
+
+def _waste(block: BlockInfo) -> tuple[int, int] | None:
+    """The padding and the size. Of a runtime array, one element counts."""
+    layout = block.layout
+    if not layout.complete or block.guesses:
+        return None
+    size, used = layout.size, data_bytes(layout)
+    if (tail := runtime_array(layout)) and isinstance(tail.layout, ArrayLayout):
+        size, used = tail.offset + tail.layout.step, used + data_bytes(tail.layout.element)
+    return (max(size - used, 0), size) if size else None
+
+
+def _meter(block: BlockInfo) -> str:
+    if not (waste := _waste(block)):
+        return ""
+    padding, size = waste
+    share = max(round(100 * padding / size), int(padding > 0))
+    words = f"{share}% padding" if share else "no padding"
+    words += " with one element" if share and runtime_array(block.layout) else ""
+    bar = f'<progress max="100" value="{100 - share}" aria-hidden="true"></progress>'
+    return f'<span class="waste">{bar}{words}</span>'
+
+
+def _member_table(rows: list[Row], card: Card, faulty: Collection[Names]) -> str:
+    headings, *members = rows
+    lines = [f"<thead><tr>{cells('th', headings.cells[:-1])}</tr></thead>"]
+    for row in members:
+        *numbers, name, type_, note = (*row.cells, "", "")[: len(headings.cells)]
+        attributes = ' class="dim"'
+        if row.field:
+            is_fault = row.style == "error" or row.names in faulty
+            attributes = f' data-m="{card.link(row.names)}" tabindex="0"'
+            attributes += ' class="fault"' * is_fault
+        name = card.name(name, row.names if row.field else None)
+        note = f"<small>{text(note)}</small>" if note else ""
+        words = f"<td>{name}</td><td>{text(type_)}{note}</td>"
+        lines.append(f"<tr{attributes}>{cells('td', numbers)}{words}</tr>")
+    return '<div class="scroll"><table class="members">{}</table></div>'.format("\n".join(lines))
+
+
+def _rule_sets(block: BlockInfo, module: Module, card: Card, rows: int) -> str:
+    """One map for each distinct answer, under the names of the rule sets that give it."""
+    if rows > _COMPARED_ROWS:
+        return '<p class="dim">For other rule sets of so long a block: gpulayout portability</p>'
+    try:
+        layouts = side_by_side(block, module, _RULE_SETS).layouts
+    except GpuLayoutError:
+        layouts = {}
+    groups: list[tuple[Layout, list[str]]] = [(block.layout, [])]
+    for name, layout in layouts.items():
+        alike = (names for other, names in groups if not first_difference([other, layout]))
+        if (names := next(alike, None)) is None:
+            groups.append((layout, names := []))
+        names.append(name)
+    (_, same), *others = groups
+    missing = [name for name in _RULE_SETS if name not in layouts]
+    verdicts = [
+        f"{words} {', '.join(names)}."
+        for words, names in (("The same bytes under", same), ("No layout under", missing))
+        if names
+    ]
+    figures = []
+    for layout, names in others:
+        placed = block._replace(layout=layout)
+        figures.append(
+            f"<figure><figcaption><strong>{', '.join(names)}</strong>"
+            f'<span class="dim">{block_summary(placed)}</span></figcaption>'
+            f"{card.map(placed, module.language, tab_stops=False)}</figure>\n"
+        )
+    heading = f'<h4>Rule sets</h4><span class="dim">{" ".join(verdicts)}</span>'
+    if not figures:
+        return f'<div class="rules">{heading}</div>'
+    return (
+        f'<details class="rules" open><summary>{heading}</summary>'
+        f'<div class="figures">{"".join(figures)}</div></details>'
+    )

@@ -1,0 +1,176 @@
+"""The stretches of bytes that a layout's members take, with long arrays folded."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+from gpulayout.model.layouts import (
+    ArrayLayout,
+    Field,
+    Layout,
+    MatrixLayout,
+    StructLayout,
+    VectorLayout,
+)
+from gpulayout.model.types import SCALAR_BYTES
+from gpulayout.writers.spelling import spell
+from gpulayout.writers.text import counted, printable
+
+ROW_BYTES = 16
+
+# An array of up to this many spans is drawn whole. An element of more is drawn only once, so that
+# arrays inside arrays add to the work and do not multiply it.
+_FEW_SPANS = 16
+_LONGEST_NAME = 100
+
+Names: TypeAlias = tuple[str, ...]
+"""A member's name, after those of the members that hold it."""
+
+
+@dataclass(slots=True, eq=False)
+class Span:
+    """A "fold" stands for elements that are not drawn, and an "open" one for those that the buffer
+    decides. A "crowd" stands for members in bytes that too many share."""
+
+    kind: Literal["data", "fold", "open", "hole", "crowd"]
+    start: int
+    end: int
+    name: str = ""  # with its indexes: "color", "weights[3]"
+    prefix: str = ""  # "lights[0]."
+    detail: str = ""  # its type, or what is folded
+    member: Names | None = None
+    # Spans of one group may share bytes: they are in one union, or are bits of one struct.
+    group: int | None = None
+    clashes: bool = False
+
+    @property
+    def path(self) -> str:
+        return self.prefix + self.name
+
+    @property
+    def description(self) -> str:
+        where = f"from byte {self.start}"
+        if self.kind != "open":
+            where = f"bytes {self.start}..{self.end}"
+        what = ": ".join(filter(None, (self.path, self.detail)))
+        return f"{what}, {where}{', overlaps another member' * self.clashes}"
+
+
+class _Place(NamedTuple):
+    offset: int
+    name: str
+    prefix: str = ""
+    member: Names = ()
+    group: int | None = None
+
+
+def member_spans(layout: Layout, name: str, language: str, base: int) -> list[Span]:
+    """In declaration order. An open span is one byte long. The layout must be complete."""
+    place = _Place(base, "" if isinstance(layout, StructLayout) else _shown(name))
+    return [span for span in _Walk(language).spans(layout, place) if span.end > span.start]
+
+
+class _Walk:
+    def __init__(self, language: str) -> None:
+        self._language = language
+        self._costs: dict[int, int] = {}
+        self._groups = itertools.count()
+
+    def spans(self, layout: Layout, at: _Place) -> Iterator[Span]:
+        if isinstance(layout, StructLayout):
+            yield from self._members(layout, at)
+        elif isinstance(layout, ArrayLayout):
+            yield from self._elements(layout, at, "[{}]")
+        elif isinstance(layout, MatrixLayout):
+            # `m[0]` is not the first stored vector in every language and majorness.
+            index = " row {}" if layout.row_major else " col {}"
+            yield from self._elements(_stored_vectors(layout), at, index)
+        else:
+            detail = _shown(spell(layout, self._language))
+            yield _span("data", at, at.offset + layout.end, detail)
+
+    def _members(self, struct: StructLayout, at: _Place) -> Iterator[Span]:
+        prefix = f"{at.prefix}{at.name}."[-_LONGEST_NAME:] if at.name else ""
+        prefix = f"…{prefix}" if len(prefix) == _LONGEST_NAME else prefix
+        own_group = next(self._groups) if at.group is None else at.group
+        for field in struct.members:
+            group = own_group if struct.union or field.bit_width else at.group
+            member = (*at.member, field.name)
+            place = _Place(at.offset + field.start, _shown(field.name), prefix, member, group)
+            if field.bit_width is None:
+                yield from self.spans(field.layout, place)
+            elif field.bit_width:
+                yield _bitfield(field, place)
+
+    def _elements(self, array: ArrayLayout, at: _Place, index: str) -> Iterator[Span]:
+        length, stride, element = array.length, array.step, array.element
+        head, tail = self._drawn(array)
+
+        def place(number: int, label: object) -> _Place:
+            name = at.name + index.format(label)
+            return at._replace(offset=at.offset + number * stride, name=name)
+
+        for number in range(head):
+            yield from self.spans(element, place(number, number))
+        if length is None:
+            rest = place(head, f"{head}…")
+            yield _span("open", rest, rest.offset + 1, f"and so on, stride {stride}")
+        elif folded := length - head - tail:
+            last = head + folded - 1
+            rest = place(head, f"{head}…{last}" if folded > 1 else head)
+            end = at.offset + last * stride + max(element.end, stride if tail else 0)
+            yield _span("fold", rest, end, f"{counted(folded, 'element')}, stride {stride}")
+            if tail:
+                yield from self.spans(element, place(length - 1, length - 1))
+
+    def _drawn(self, array: ArrayLayout) -> tuple[int, int]:
+        """How many elements are drawn at its start, and at its end."""
+        length, cost = array.length, self._cost(array.element)
+        if cost > _FEW_SPANS:
+            return int(length != 0), 0
+        head = min(max(ROW_BYTES // (array.step or ROW_BYTES), 2), _FEW_SPANS // cost)
+        if length is None:
+            return head, 0
+        return (length, 0) if length <= max(_FEW_SPANS // cost, head + 2) else (head, 1)
+
+    def _cost(self, layout: Layout) -> int:
+        """About how many spans it is drawn with, and at least one."""
+        if isinstance(layout, MatrixLayout):
+            return max(min(layout.vector_count, _FEW_SPANS), 1)
+        if not isinstance(layout, (ArrayLayout, StructLayout)):
+            return 1
+        if id(layout) not in self._costs:
+            if isinstance(layout, ArrayLayout):
+                drawn = sum(self._drawn(layout))
+                cost = drawn * self._cost(layout.element) + (drawn != layout.length)
+            else:
+                cost = sum([self._cost(field.layout) for field in layout.members])
+            self._costs[id(layout)] = max(cost, 1)
+        return self._costs[id(layout)]
+
+
+def _stored_vectors(matrix: MatrixLayout) -> ArrayLayout:
+    size = matrix.vector_length * SCALAR_BYTES[matrix.scalar]
+    vector = VectorLayout(matrix.scalar, matrix.vector_length, size, matrix.align)
+    return ArrayLayout(vector, matrix.vector_count, matrix.stride, matrix.size, matrix.align)
+
+
+def _bitfield(field: Field, at: _Place) -> Span:
+    """It takes the bytes that its bits touch, which need not be its whole storage unit."""
+    skipped, first = divmod(field.bit_offset or 0, 8)
+    last = first + (field.bit_width or 1) - 1
+    start = at.offset + skipped
+    detail = f"bits {first} to {last}" if last > first else f"bit {first}"
+    return _span("data", at._replace(offset=start), start + last // 8 + 1, detail)
+
+
+def _span(kind: Literal["data", "fold", "open"], at: _Place, end: int, detail: str) -> Span:
+    return Span(kind, at.offset, end, at.name, at.prefix, detail, at.member, at.group)
+
+
+def _shown(name: str) -> str:
+    """A name is repeated in each element, so a very long one is cut."""
+    return printable(name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}…")
