@@ -9,7 +9,7 @@ from tests.support import ROOT
 
 # Hyphenated strings in the source that are something else.
 NOT_CODES = {
-    *RULE_NAMES, "array-stride", "matrix-stride", "row-major", "column-major", "utf-8", "utf-8-sig",
+    *RULE_NAMES, "row-major", "column-major", "utf-8", "utf-8-sig",
     "wgsl-extended", "clang-cl", "mesa-vulkan-drivers",
 }  # fmt: skip
 # WebGPU's names for features and limits.
@@ -22,7 +22,7 @@ NOT_CODES |= {
 # Codes that the source puts together from parts.
 COMPOSED = {
     "misaligned-array-stride", "misaligned-matrix-stride", "array-stride-too-small",
-    "matrix-stride-too-small", "unknown-constant",
+    "matrix-stride-too-small", "missing-matrix-stride", "unknown-constant",
 }  # fmt: skip
 
 
@@ -38,3 +38,9 @@ def test_every_code_in_the_source_is_listed_and_no_other():
     hyphenated = {text for text in strings if re.fullmatch(r"[a-z][a-z\d]*(-[a-z\d]+)+", text)}
     assert sorted(hyphenated - NOT_CODES - CODES) == [], "add to analysis/codes.py or NOT_CODES"
     assert sorted(CODES - strings - COMPOSED) == []
+
+
+def test_the_manual_lists_each_code_once():
+    page = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
+    cells = " ".join(re.findall(r"^\| (`.*?`) \|", page, re.MULTILINE))
+    assert sorted(re.findall(r"`(.*?)`", cells)) == sorted(CODES)

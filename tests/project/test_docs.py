@@ -1,11 +1,14 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import shlex
 
 import pytest
 
 import gpulayout
+from gpulayout.cli import cli
 from tests.support import ROOT
+from tests.support.cli import gpulayout as command
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -26,12 +29,45 @@ def test_python_examples_run(page, monkeypatch):
         exec(compile(example, str(page), "exec"), names)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        line
+        for page in PAGES
+        for script in fenced(page, "sh")
+        for line in script.splitlines()
+        if re.match(r"(uv run )?gpulayout .*examples/", line)
+    ],
+)
+def test_commands_on_the_examples_run(line, monkeypatch, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    result = command(*shlex.split(line.partition("gpulayout")[2], comments=True))
+    assert result.exit_code == 0, result.output
+    assert result.stdout or len(list(tmp_path.iterdir())) > 1
+
+
 def test_the_json_example_is_an_input():
     example = fenced(ROOT / "docs" / "json.md", "json")[0]
     assert gpulayout.parse(example).blocks["Frame"].size == 16
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    links = re.findall(r"\]\((?!https?:)([^)#\s]+)[^)]*\)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    links = re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text(encoding="utf-8"))
+    for path, anchor in links:
+        target = page.parent / (path or page.name)
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
+
+
+def test_the_readme_leads_to_every_page_and_the_manual_names_every_command_and_export():
+    readme, commands, python = (
+        (ROOT / name).read_text(encoding="utf-8")
+        for name in ("README.md", "docs/commands.md", "docs/python.md")
+    )
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [name for name in cli.list_commands(None) if f"[`{name} " not in commands] == []
+    assert [name for name in gpulayout.__all__ if not re.search(rf"\b{name}\b", python)] == []
