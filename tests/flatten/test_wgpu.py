@@ -1,11 +1,15 @@
 """wgpu translates SPIR-V itself, and takes some valid instructions wrongly."""
 
+import warnings
+
 import numpy as np
 import pytest
 
+from gpulayout import flatten
 from tests.flatten.judges import compiled, numbers, valid_flat, words
 from tests.support.cli import gpulayout
 from tests.support.gpu import wgpu_device
+from tests.support.wgsl import dispatch
 
 wgpu = pytest.importorskip("wgpu")
 
@@ -17,15 +21,7 @@ def run_on(device, module, data, uniform=None):
     buffers = [device.create_buffer_with_data(data=data, usage="STORAGE|COPY_SRC")]
     if uniform is not None:
         buffers.append(device.create_buffer_with_data(data=uniform, usage="UNIFORM"))
-    entries = [{"binding": n, "resource": {"buffer": each}} for n, each in enumerate(buffers)]
-    group = device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
-    encoder = device.create_command_encoder()
-    work = encoder.begin_compute_pass()
-    work.set_pipeline(pipeline)
-    work.set_bind_group(0, group)
-    work.dispatch_workgroups(1)
-    work.end()
-    device.queue.submit([encoder.finish()])
+    dispatch(device, pipeline, dict(enumerate(buffers)))
     return device.queue.read_buffer(buffers[0])
 
 
@@ -63,6 +59,11 @@ def test_both_kinds_of_comparison_in_one_block_get_a_warning(tmp_path, other, is
     result = gpulayout("flatten", "-", "-o", tmp_path / "out.spv", stdin=module)
     assert result.exit_code == 0
     assert ("wgpu compares as unsigned" in result.stderr) == is_warned
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        flatten(module)
+    assert ["wgpu compares as unsigned" in str(each.message) for each in caught] == [
+        True
+    ] * is_warned
 
 
 def test_64_bit_values_stay_whole():

@@ -149,7 +149,7 @@ DOUBLING = "struct S0 { float x; };" + "".join(
         (glsl, "layout(std430) buffer B { float16_t h; };", "cannot hold f16"),
         (glsl, "layout(std140) uniform U { vec4 a[1000000000]; };", "16,000,000,000 bytes"),
         (glsl, DOUBLING + "layout(std430) buffer B { S40 s; };", "MAX_OUTPUT_NODES"),
-        (glsl, DOUBLING + "layout(std430) buffer B { S13 s; };", "at most 4,096 scalars"),
+        (glsl, DOUBLING + "layout(std430) buffer B { S13 s; };", "4,096 (MAX_PROBE_READS)"),
         (wgsl, "var<workgroup> tile: array<f32, 4>;", "workgroup memory"),
         (spirv, "layout(binding=0) buffer B { uint8_t b; };", "cannot hold u8"),
     ],

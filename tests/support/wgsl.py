@@ -85,6 +85,12 @@ def run_probe(device, source, count, data=None):
     buffers = {1: device.create_buffer(size=4 * count, usage="STORAGE|COPY_SRC")}
     if data is not None:
         buffers[0] = device.create_buffer_with_data(data=data, usage="STORAGE|UNIFORM")
+    dispatch(device, pipeline, buffers)
+    return np.frombuffer(device.queue.read_buffer(buffers[1]), "<u4").tolist()
+
+
+def dispatch(device, pipeline, buffers):
+    """Runs one workgroup, with each buffer at the binding that is its key."""
     entries = [{"binding": at, "resource": {"buffer": each}} for at, each in buffers.items()]
     group = device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
     encoder = device.create_command_encoder()
@@ -94,7 +100,6 @@ def run_probe(device, source, count, data=None):
     work.dispatch_workgroups(1)
     work.end()
     device.queue.submit([encoder.finish()])
-    return np.frombuffer(device.queue.read_buffer(buffers[1]), "<u4").tolist()
 
 
 def real_offsets(device, declared, paths, size):

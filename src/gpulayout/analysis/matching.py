@@ -17,11 +17,16 @@ def matching_rules(block: BlockInfo) -> tuple[str, ...]:
     names = []
     for name, rules in RULE_SETS.items():
         try:
-            if _same_places(block.layout, Placer(rules).lay_out(type_), set()):
+            if same_places(block.layout, Placer(rules).lay_out(type_)):
                 names.append(name)
         except (LayoutError, LimitError):
             continue
     return tuple(names)
+
+
+def same_places(ours: Layout, theirs: Layout) -> bool:
+    """Whether two layouts of one type have every value in the same bytes."""
+    return _same_places(ours, theirs, set())
 
 
 def _same_places(ours: Layout, theirs: Layout, same: set[tuple[int, int]]) -> bool:

@@ -15,6 +15,7 @@ from gpulayout.model.layouts import (
     Layout,
     StructLayout,
     distinct_parts,
+    innermost,
     round_up,
 )
 from gpulayout.model.modules import BlockInfo, Module
@@ -57,9 +58,7 @@ def reorder_block(block: BlockInfo, module: Module, choices: Sequence[RuleChoice
     if block.kind == "struct":
         holders = [each for each in module.blocks if _holds(each, block.layout)] or holders
     rules = [choice for holder in holders for choice in _rules_for(holder, choices)]
-    element = block.layout
-    while isinstance(element, ArrayLayout):
-        element = element.element
+    element = innermost(block.layout)
     if element is not block.layout and isinstance(element, StructLayout):
         block = BlockInfo(element.name, "struct", element, position=block.position)
     return _propose(with_declared_type(block, module), rules, {})

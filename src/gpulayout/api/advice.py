@@ -82,7 +82,9 @@ def portability(block: Block, rules: RuleChoices) -> Portability:
     """Is a block the same bytes under each rule set? A single one is set against its own layout."""
     from gpulayout.analysis.portability import side_by_side
 
-    return Portability(side_by_side(_checked(block).info, block.module, rule_choices(rules)), block)
+    return Portability(
+        side_by_side(checked_block(block).info, block.module, rule_choices(rules)), block
+    )
 
 
 def reorder(block: Block, rules: RuleChoices | None = None) -> Reordering:
@@ -90,10 +92,10 @@ def reorder(block: Block, rules: RuleChoices | None = None) -> Reordering:
     from gpulayout.analysis.reorder import reorder_block
 
     choices = rule_choices(rules or ())
-    return Reordering(reorder_block(_checked(block).info, block.module, choices), block)
+    return Reordering(reorder_block(checked_block(block).info, block.module, choices), block)
 
 
-def _checked(block: object) -> Block:
+def checked_block(block: object) -> Block:
     if not isinstance(block, Block):
         hint = "pick one with shader.blocks[name], or make one with gpulayout.block"
         raise UsageError(f"expected a Block, not {type(block).__name__}", hint=hint)

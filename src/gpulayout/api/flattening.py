@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Mapping
 
 from gpulayout.api.loading import StrPath, parse
@@ -11,6 +12,7 @@ from gpulayout.errors import Position, UsageError
 from gpulayout.model.findings import Finding
 from gpulayout.readers.source import Source
 
+_Spec = Mapping[int | str, int | float | bool]
 _KEPT_KINDS = ("reference", "shader_record", "workgroup")
 
 
@@ -22,28 +24,38 @@ def flatten(
     """The module with each uniform, storage and push-constant block as an array of words.
 
     The constants in `spec`, and those that a Shader was loaded with, are fixed at their values.
+    A result that wgpu would run wrongly comes with a RuntimeWarning.
     """
+    source, values = _source_and_spec(module, spec or {})
+    flattened = flatten_source(source, values)
+    for finding in _warnings_on_atomics(flattened, source.name):
+        warnings.warn(f"{finding} ({finding.hint})", RuntimeWarning, stacklevel=2)
+    return flattened
+
+
+def _source_and_spec(
+    module: Shader | bytes | bytearray | memoryview | StrPath, spec: _Spec
+) -> tuple[Source, _Spec]:
     if isinstance(module, Shader):
         read = module.module
         if read.language != "spirv":
             hint = "compile it to SPIR-V first"
             raise UsageError("only SPIR-V can be flattened", Position(read.path), hint=hint)
-        given = spec or {}
         loaded: dict[int | str, int | float | bool] = {
             each.id: each.value
             for each in read.spec_constants
             if each.id is not None
             and each.value is not None
             and repr(each.value) != repr(each.default)
-            and each.name not in given
+            and each.name not in spec
         }
-        return flatten_source(Source(read.path, read.data), {**loaded, **given})
+        return Source(read.path, read.data), {**loaded, **spec}
     if isinstance(module, (str, os.PathLike)):
-        return flatten_source(Source.open(os.fspath(module)), spec or {})
-    return flatten_source(Source.of("<bytes>", bytes(memoryview(module))), spec or {})
+        return Source.open(os.fspath(module)), spec
+    return Source.of("<bytes>", bytes(memoryview(module))), spec
 
 
-def flatten_source(source: Source, spec: Mapping[int | str, int | float | bool]) -> bytes:
+def flatten_source(source: Source, spec: _Spec) -> bytes:
     from gpulayout.lowering.flatten import flatten_module
 
     return flatten_module(source.data, source.name, spec)

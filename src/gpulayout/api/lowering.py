@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from gpulayout import limits
+from gpulayout.api.advice import checked_block
 from gpulayout.api.blocks import Block
 from gpulayout.errors import DataError, LimitError, UsageError
 from gpulayout.model.accesses import Access, Term
@@ -212,16 +213,17 @@ def _own_alignment(block: Block) -> int:
 def _target(block: Block, path: str) -> Target:
     from gpulayout.lowering.targets import resolve
 
-    if not isinstance(block, Block):
-        hint = "pick one with shader.blocks[name], or make one with gpulayout.block"
-        raise UsageError(f"expected a Block, not {type(block).__name__}", hint=hint)
+    checked_block(block)
     if not isinstance(path, str):
         raise UsageError(f"expected a path such as 'lights[i].color', not {path!r}")
     layout = block.layout
-    members = [item.name for item in layout.members] if isinstance(layout, StructLayout) else []
+
+    def is_member(name: object) -> bool:
+        return isinstance(layout, StructLayout) and layout.member(name) is not None
+
     # A compiled module may give a member any name at all, dots included.
-    steps = (path,) if path and path in members else parse_path(path.strip())
-    if steps and steps[0] in (block.name, block.instance) and steps[0] not in members:
+    steps = (path,) if path and is_member(path) else parse_path(path.strip())
+    if steps and steps[0] in (block.name, block.instance) and not is_member(steps[0]):
         # After a descriptor array's name, an index would pick a buffer and not a place in one.
         if block.info.dimensions:
             hint = "leave out its name and the index that picks one"

@@ -8,14 +8,21 @@ import numpy as np
 
 from gpulayout.data.bulk import CHUNK_BYTES, Column, Table
 from gpulayout.data.dtypes import dtype_of
-from gpulayout.data.layouts import innermost, stored_vectors
+from gpulayout.data.layouts import stored_vectors
 from gpulayout.data.matrices import Convention, axes
 from gpulayout.data.scalars import LARGEST_FLOAT, integer_range, scalar_bytes
 from gpulayout.data.strided import DTYPES, Array, Axes, leaf_axes
 from gpulayout.data.values import check_names, glm_name, is_array, members_of, record_names
 from gpulayout.errors import DataError
 from gpulayout.model import sizes
-from gpulayout.model.layouts import ArrayLayout, Layout, MatrixLayout, StructLayout, with_length
+from gpulayout.model.layouts import (
+    ArrayLayout,
+    Layout,
+    MatrixLayout,
+    StructLayout,
+    innermost,
+    with_length,
+)
 from gpulayout.model.paths import extend_path
 
 # In a path, where an index will go. It keeps clear of any name that can be typed.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from gpulayout.data.layouts import innermost, stored_vectors
+from gpulayout.data.layouts import stored_vectors
 from gpulayout.data.matrices import Convention, matrix_lines
 from gpulayout.data.paths import find_place
 from gpulayout.data.scalars import (
@@ -28,7 +28,14 @@ from gpulayout.data.values import (
     record_names,
 )
 from gpulayout.errors import DataError, NotFoundError
-from gpulayout.model.layouts import ArrayLayout, Field, Layout, MatrixLayout, StructLayout
+from gpulayout.model.layouts import (
+    ArrayLayout,
+    Field,
+    Layout,
+    MatrixLayout,
+    StructLayout,
+    innermost,
+)
 from gpulayout.model.paths import Place, extend_path
 
 if TYPE_CHECKING:

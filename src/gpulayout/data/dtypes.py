@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from gpulayout.data.layouts import check_axes
 from gpulayout.data.records import Slot, Target, build
 from gpulayout.data.strided import DTYPES
 from gpulayout.model.layouts import Layout
 
 
 def _array(element: np.dtype[Any], length: int) -> np.dtype[Any]:
+    check_axes(1 + element.ndim)
     return np.dtype((element.base, (length, *element.shape)))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import mmap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import IO, Any, NamedTuple
 
 from gpulayout.errors import GpuLayoutError
@@ -51,10 +51,13 @@ class Dump:
             self._scalars[id(layout)] = layout, count
         return self._scalars[id(layout)][1]
 
-    def one(self, span: Span) -> Any:
-        """Its columns, with one row."""
-        field = span.field or Field("", 0, span.layout)
-        return self._columns(field, 1, span.layout.end, self._window(span.offset, span.layout.end))
+    def several(self, spans: Sequence[Span]) -> Any:
+        """Columns with a row for each span. They have one layout, and are the same bits of it."""
+        field, end = spans[0].field or Field("", 0, spans[0].layout), spans[0].layout.end
+        if len(spans) == 1:
+            return self._columns(field, 1, end, self._window(spans[0].offset, end))
+        rows = b"".join([bytes(self._window(span.offset, end)) for span in spans])
+        return self._columns(field, len(spans), end, rows)
 
     def sample(self, element: Layout) -> Any:
         """The columns of one element of zeros, which show their shapes and types."""

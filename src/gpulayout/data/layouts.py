@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from itertools import pairwise
 
+from gpulayout import limits
 from gpulayout.data.buffers import check_room, whole_number
 from gpulayout.data.scalars import bit_scalar, stored_scalar
-from gpulayout.errors import LayoutError
+from gpulayout.errors import LayoutError, LimitError
 from gpulayout.model import sizes
 from gpulayout.model.layouts import (
     ArrayLayout,
-    Field,
     Layout,
     MatrixLayout,
     OpaqueLayout,
@@ -52,19 +52,11 @@ def _check_elements(array: ArrayLayout, path: str) -> None:
         raise LayoutError(message, path=path, code="overlap")
 
 
-def _bits(field: Field) -> tuple[int, float]:
-    first = field.start * 8
-    if field.bit_width:
-        bit_scalar(field)
-        first += field.bit_offset or 0
-        return first, first + field.bit_width
-    if sizes.runtime_array(field.layout):
-        return first, float("inf")
-    return first, first + field.layout.end * 8
-
-
 def _check_members(struct: StructLayout, path: str) -> None:
-    spans = sorted((*_bits(field), field.name) for field in struct.members)
+    for field in struct.members:
+        if field.bit_width:
+            bit_scalar(field)
+    spans = sorted((*sizes.bit_range(field), field.name) for field in struct.members)
     for start, end, name in spans:
         if start < 0:
             raise LayoutError("its offset is negative", path=extend_path(path, name))
@@ -74,6 +66,12 @@ def _check_members(struct: StructLayout, path: str) -> None:
         if end > start and not struct.union:
             message = f"it overlaps {first}, so both cannot hold a value"
             raise LayoutError(message, path=extend_path(path, second), code="overlap")
+
+
+def check_axes(count: int) -> None:
+    if count > limits.MAX_NUMPY_AXES:
+        what = f"a NumPy array would have {count} axes"
+        raise LimitError.past("MAX_NUMPY_AXES", limits.MAX_NUMPY_AXES, what)
 
 
 def stored_vectors(matrix: MatrixLayout) -> ArrayLayout:
@@ -106,11 +104,4 @@ def fitted(layout: Layout, data: memoryview, offset: int, length: int | None) ->
     if length is not None:
         layout = with_runtime_length(layout, length)
         check_room(data, offset, layout.end)
-    return layout
-
-
-def innermost(layout: Layout) -> Layout:
-    """What an array, or an array of arrays, is made of."""
-    while isinstance(layout, ArrayLayout):
-        layout = layout.element
     return layout

@@ -15,9 +15,8 @@ def find_place(start: Place, key: Any, convention: Convention) -> Place:
     steps: tuple[Step, ...] = ()
     if isinstance(key, str):
         # A compiled module may give a member any name at all, dots included.
-        for field in start.layout.members if isinstance(start.layout, StructLayout) else ():
-            if field.name == key:
-                return start.enter(field)
+        if isinstance(start.layout, StructLayout) and (field := start.layout.member(key)):
+            return start.enter(field)
         steps = parse_path(key)
     elif hasattr(key, "__index__"):
         steps = (operator.index(key),)

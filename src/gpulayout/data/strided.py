@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from gpulayout.data.layouts import check_axes
 from gpulayout.data.matrices import Convention, axes
 from gpulayout.data.scalars import STRUCT_CODES, Lanes, stored_lanes, stored_scalar
-from gpulayout.errors import LimitError
 from gpulayout.model.layouts import ArrayLayout, Layout, MatrixLayout, StructLayout
 from gpulayout.model.types import SCALAR_BYTES
 
@@ -17,9 +17,6 @@ Axes: TypeAlias = tuple[tuple[int, int], ...]
 """The length and the stride of each index, outermost first."""
 
 DTYPES = {scalar: np.dtype(f"<{code}") for scalar, code in STRUCT_CODES.items()}
-
-# NumPy 1 allows no more.
-_MAX_AXES = 32
 
 
 def array_axes(layout: Layout) -> tuple[Axes, Layout]:
@@ -50,8 +47,7 @@ def extent(along: Axes, width: int) -> int:
 
 
 def strided(memory: Array, dtype: np.dtype[Any], offset: int, along: Axes) -> Array:
-    if len(along) > _MAX_AXES:
-        raise LimitError(f"{len(along)} arrays inside one another are too many for NumPy")
+    check_axes(len(along))
     shape = [length for length, _ in along]
     if 0 in shape:
         return np.empty(shape, dtype)

@@ -15,14 +15,14 @@ from gpulayout.data.buffers import byte_view, read_only, whole_number
 from gpulayout.data.cells import Cell
 from gpulayout.data.changes import Changes
 from gpulayout.data.draft import Draft
-from gpulayout.data.layouts import fitted, innermost
+from gpulayout.data.layouts import fitted
 from gpulayout.data.pack import Packer
 from gpulayout.data.paths import find_place
 from gpulayout.data.scalars import Single
 from gpulayout.data.strided import DTYPES, Axes, array_axes, extent, leaf_axes, strided
 from gpulayout.data.unpack import bitfield_reader, reader
 from gpulayout.errors import DataError, NotFoundError, UsageError
-from gpulayout.model.layouts import ArrayLayout, Field, StructLayout
+from gpulayout.model.layouts import ArrayLayout, Field, StructLayout, innermost
 from gpulayout.model.paths import Place, extend_path, find_member
 
 # A view keeps the views of this many of its parts, since making one costs more than using it.
@@ -162,6 +162,8 @@ class View:
 def _member(view: View, name: str) -> Field:
     place = view.__place__
     assert isinstance(place.layout, StructLayout)
+    if field := place.layout.member(name):
+        return field
     try:
         return find_member(place.layout, name, extend_path(place.path, name))
     except NotFoundError as error:
@@ -241,7 +243,8 @@ class StructView(View):
         return _names(self)
 
     def __contains__(self, name: str) -> bool:
-        return name in _names(self)
+        layout = self.__place__.layout
+        return isinstance(layout, StructLayout) and layout.member(name) is not None
 
     def __getitem__(self, key: str) -> Any:
         if _is_attribute(self, key):

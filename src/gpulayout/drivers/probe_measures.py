@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from gpulayout import limits
 from gpulayout.errors import LimitError
 from gpulayout.model.layouts import (
     ArrayLayout,
@@ -14,9 +15,6 @@ from gpulayout.model.layouts import (
     VectorLayout,
 )
 from gpulayout.model.types import SCALAR_BYTES
-
-# Each costs a few milliseconds of compiling on a software driver.
-MAX_READS = 4096
 
 
 class Read(NamedTuple):
@@ -49,8 +47,9 @@ class Measures:
         self.reads = [measure.read for measure in self.all]
 
     def _add(self, measure: Measure) -> Read:
-        if len(self.all) == MAX_READS:
-            raise LimitError(f"a probe reads at most {MAX_READS:,} scalars, and it needs more")
+        if len(self.all) == limits.MAX_PROBE_READS:
+            what = "it has too many offsets and strides to measure"
+            raise LimitError.past("MAX_PROBE_READS", limits.MAX_PROBE_READS, what)
         self.all.append(measure)
         return measure.read
 

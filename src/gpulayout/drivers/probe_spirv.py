@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Sequence
 
 from gpulayout.binary.spirv_codes import Decoration, Op, StorageClass
+from gpulayout.binary.spirv_words import Instruction, join_code, string_words
 from gpulayout.drivers.probe_measures import Read
 from gpulayout.drivers.probe_sources import safe_name
 from gpulayout.model.layouts import (
@@ -16,6 +16,7 @@ from gpulayout.model.layouts import (
     ScalarLayout,
     StructLayout,
     VectorLayout,
+    innermost,
 )
 from gpulayout.model.modules import BlockInfo
 
@@ -41,43 +42,33 @@ def spirv_probe(block: BlockInfo, reads: Sequence[Read]) -> bytes:
     seen = module.buffer(_SEEN, StorageClass.StorageBuffer, 1)
     void = module.declare(Op.TypeVoid)
     main = module.compute(Op.Function, void, 0, module.declare(Op.TypeFunction, void))
-    module.code += _instruction(Op.Label, module.new_id())
+    module.code.append([Op.Label, module.new_id()])
     for number, read in enumerate(reads):
         source = module.element(data, storage, read.scalar, [*outer, *read.steps])
         value = module.compute(Op.Load, module.scalar(read.scalar), source)
         target = module.element(seen, StorageClass.StorageBuffer, "u32", [0, number])
-        module.code += _instruction(Op.Store, target, module.as_word(value, read.scalar))
-    module.code += _instruction(Op.Return) + _instruction(Op.FunctionEnd)
+        module.code.append([Op.Store, target, module.as_word(value, read.scalar)])
+    module.code += [[Op.Return], [Op.FunctionEnd]]
     needs = {_SHADER, *(_CAPABILITIES.get(read.scalar, _SHADER) for read in reads)}
-    words = [
-        *(_MAGIC, _VERSION_1_3, 0, module.new_id(), 0),
-        *(word for need in sorted(needs) for word in _instruction(Op.Capability, need)),
-        *_instruction(Op.MemoryModel, _LOGICAL, _GLSL450),
-        *_instruction(Op.EntryPoint, _COMPUTE, main, *_string("main")),
-        *_instruction(Op.ExecutionMode, main, _LOCAL_SIZE, 1, 1, 1),
+    instructions: list[Instruction] = [
+        *([Op.Capability, need] for need in sorted(needs)),
+        [Op.MemoryModel, _LOGICAL, _GLSL450],
+        [Op.EntryPoint, _COMPUTE, main, *string_words("main")],
+        [Op.ExecutionMode, main, _LOCAL_SIZE, 1, 1, 1],
         *module.names,
         *module.decorations,
         *module.declarations,
         *module.code,
     ]
-    return struct.pack(f"<{len(words)}I", *words)
-
-
-def _instruction(opcode: int, *operands: int) -> list[int]:
-    return [len(operands) + 1 << 16 | opcode, *operands]
-
-
-def _string(text: str) -> tuple[int, ...]:
-    count = len(text) // 4 + 1
-    return struct.unpack(f"<{count}I", text.encode("ascii").ljust(4 * count, b"\0"))
+    return join_code([_MAGIC, _VERSION_1_3, 0, module.new_id(), 0], instructions)
 
 
 class _Module:
     def __init__(self) -> None:
-        self.names: list[int] = []
-        self.decorations: list[int] = []
-        self.declarations: list[int] = []
-        self.code: list[int] = []
+        self.names: list[Instruction] = []
+        self.decorations: list[Instruction] = []
+        self.declarations: list[Instruction] = []
+        self.code: list[Instruction] = []
         self._last_id = 0
         self._unique: dict[tuple[int, ...], int] = {}
         self._aggregates: dict[int, int] = {}
@@ -102,7 +93,7 @@ class _Module:
         type_ = self._type(layout)
         self._decorate(type_, Decoration.Block)
         pointer, variable = self.declare(Op.TypePointer, storage, type_), self.new_id()
-        self.declarations += _instruction(Op.Variable, pointer, variable, storage)
+        self.declarations.append([Op.Variable, pointer, variable, storage])
         if storage != StorageClass.PushConstant:
             self._decorate(variable, Decoration.DescriptorSet, 0)
             self._decorate(variable, Decoration.Binding, binding)
@@ -110,7 +101,7 @@ class _Module:
 
     def compute(self, opcode: int, type_: int, *operands: int) -> int:
         result = self.new_id()
-        self.code += _instruction(opcode, type_, result, *operands)
+        self.code.append([opcode, type_, result, *operands])
         return result
 
     def element(self, variable: int, storage: int, scalar: str, steps: Sequence[int]) -> int:
@@ -126,18 +117,18 @@ class _Module:
 
     def _new_type(self, opcode: int, *operands: int) -> int:
         result = self.new_id()
-        self.declarations += _instruction(opcode, result, *operands)
+        self.declarations.append([opcode, result, *operands])
         return result
 
     def _constant(self, value: int) -> int:
         key = (Op.Constant, value)
         if key not in self._unique:
             type_, self._unique[key] = self.scalar("u32"), self.new_id()
-            self.declarations += _instruction(Op.Constant, type_, self._unique[key], value)
+            self.declarations.append([Op.Constant, type_, self._unique[key], value])
         return self._unique[key]
 
     def _decorate(self, target: int, *decoration: int) -> None:
-        self.decorations += _instruction(Op.Decorate, target, *decoration)
+        self.decorations.append([Op.Decorate, target, *decoration])
 
     def _type(self, layout: Layout) -> int:
         if isinstance(layout, ScalarLayout):
@@ -164,16 +155,14 @@ class _Module:
 
     def _struct(self, layout: StructLayout) -> int:
         result = self._new_type(Op.TypeStruct, *[self._type(f.layout) for f in layout.members])
-        self.names += _instruction(Op.Name, result, *_string(safe_name("S", result, layout.name)))
+        self.names.append([Op.Name, result, *string_words(safe_name("S", result, layout.name))])
         for number, field in enumerate(layout.members):
-            name = _string(safe_name("m", number, field.name))
-            self.names += _instruction(Op.MemberName, result, number, *name)
-            inner, found = field.layout, [[Decoration.Offset, field.start]]
-            while isinstance(inner, ArrayLayout):
-                inner = inner.element
+            name = string_words(safe_name("m", number, field.name))
+            self.names.append([Op.MemberName, result, number, *name])
+            inner, found = innermost(field.layout), [[Decoration.Offset, field.start]]
             if isinstance(inner, MatrixLayout):
                 found.append([Decoration.RowMajor if inner.row_major else Decoration.ColMajor])
                 found.append([Decoration.MatrixStride, inner.step])
             for decoration in found:
-                self.decorations += _instruction(Op.MemberDecorate, result, number, *decoration)
+                self.decorations.append([Op.MemberDecorate, result, number, *decoration])
         return result

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from gpulayout import limits
 from gpulayout.drivers.probe_devices import Device, DeviceInfo, Job, StoppedError, device_of
 from gpulayout.drivers.probe_measures import Measures, Read
 from gpulayout.drivers.probe_sources import glsl_probe, wgsl_probe
@@ -27,8 +28,6 @@ from gpulayout.writers.probing import Probed, Status
 _PACKAGES = {"glsl": "moderngl", "wgsl": "wgpu", "spirv": "wgpu"}
 # A driver may give each half float 16 bytes, and start anywhere.
 _SPREAD, _SLACK = 8, 2**16
-# A position must fit a word, and the buffer must fit in memory several times.
-_MAX_BYTES = 2**28
 # A driver's compile time grows faster than the shader does.
 _READS_PER_SHADER = 64
 _NO_BUFFER = {
@@ -118,7 +117,7 @@ def _jobs(
         if numeric and (scalar := getattr(part, "scalar", None)) not in usable:
             raise LayoutError(f"this device's buffers cannot hold {scalar}", path=path)
     needed = max(measures.extent, Measures(declared.layout).extent)
-    most = min(device.max_bytes[declared.kind], _MAX_BYTES) // 16 * 16
+    most = min(device.max_bytes[declared.kind], limits.MAX_PROBE_BYTES) // 16 * 16
     if needed > most:
         raise LimitError(f"it needs {needed:,} bytes, and a probe can bind {most:,} here")
     size = min(round_up(needed * _SPREAD + _SLACK, 16), most)

@@ -21,6 +21,7 @@ from gpulayout.model.layouts import (
     StructLayout,
     UnknownLayout,
     VectorLayout,
+    dense_array,
     require_complete,
 )
 from gpulayout.model.paths import (
@@ -88,11 +89,11 @@ def shape_of(layout: Layout, path: str) -> Shape:
         except LayoutError as error:
             raise error.inside(path) from None
     if isinstance(layout, UnknownLayout):
-        return _array_of("u8", layout.size)
+        return dense_array("u8", layout.size)
     if not isinstance(layout, VectorLayout):
         return layout
     if layout.length > _LONGEST_VECTOR:
-        return _array_of(layout.scalar, layout.length)
+        return dense_array(layout.scalar, layout.length)
     return _spaced(layout.scalar, layout.length, SCALAR_BYTES[layout.scalar])
 
 
@@ -100,11 +101,6 @@ def shape_of_member(member: Field, path: str) -> Shape:
     if member.bit_width:
         return Single(bit_scalar(member), (member.bit_offset or 0, member.bit_width))
     return shape_of(member.layout, path)
-
-
-def _array_of(scalar: str, length: int) -> ArrayLayout:
-    width = SCALAR_BYTES[scalar]
-    return ArrayLayout(ScalarLayout(scalar, width, width), length, width, length * width, width)
 
 
 def _spaced(scalar: str, count: int, stride: int) -> Lanes:

@@ -17,9 +17,9 @@ from gpulayout.lowering.targets import (
     shape_of_member,
 )
 from gpulayout.model.accesses import Access, Component
-from gpulayout.model.layouts import ArrayLayout, Field, MatrixLayout, StructLayout
+from gpulayout.model.layouts import ArrayLayout, MatrixLayout, StructLayout
 from gpulayout.model.paths import extend_path
-from gpulayout.model.sizes import runtime_array
+from gpulayout.model.sizes import bit_range, runtime_array
 from gpulayout.model.types import SCALAR_BYTES
 
 Path: TypeAlias = tuple[str | int, ...]
@@ -71,20 +71,13 @@ def _group(branches: Sequence[Branch]) -> Group:
     return Group(kept, sum(total(branch.tree) for branch in kept))
 
 
-def _bit_range(member: Field) -> tuple[int, float]:
-    first = member.start * 8 + (member.bit_offset or 0)
-    if runtime_array(member.layout):
-        return first, float("inf")
-    return first, first + (member.bit_width or member.layout.end * 8)
-
-
 def check_whole(shape: MatrixLayout | ArrayLayout | StructLayout, path: str) -> None:
     """Refuse a value whose own parts share bytes: it has no one meaning as a whole."""
     if isinstance(shape, StructLayout):
         if shape.union:
             hint = "name one of its members"
             raise LayoutError("a union has no value as a whole", path=path, hint=hint, code="union")
-        spans = sorted((*_bit_range(member), member.name) for member in shape.members)
+        spans = sorted((*bit_range(member), member.name) for member in shape.members)
         for (_, end, first), (start, _, second) in pairwise(spans):
             if end > start:
                 path = extend_path(path, second)
@@ -122,7 +115,7 @@ class TreeBuilder:
         if isinstance(shape, ArrayLayout):
             return self._array(shape, path)
         branches = []
-        for member in sorted(shape.members, key=_bit_range):
+        for member in sorted(shape.members, key=bit_range):
             inner = extend_path(path, member.name)
             tree = self.build(shape_of_member(member, inner), inner)
             branches.append(Branch((member.name,), member.start, tree))

@@ -1,6 +1,6 @@
 """Equality for values that share parts."""
 
-from typing import Any
+from typing import Any, Self
 
 
 class SharedValue:
@@ -16,6 +16,10 @@ class SharedValue:
 
     def _key(self) -> tuple[Any, ...]:
         raise NotImplementedError
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        # It is immutable, and copying it takes more stack than the deepest nesting leaves.
+        return self
 
     def __hash__(self) -> int:
         try:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from operator import attrgetter
 
 from gpulayout import limits
 from gpulayout.errors import DataError, LayoutError, LimitError
 from gpulayout.model.layouts import (
     ArrayLayout,
+    Field,
     Layout,
     MatrixLayout,
     StructLayout,
@@ -23,9 +23,17 @@ def runtime_array(layout: Layout) -> Place | None:
     """The array whose length the bound buffer decides, if the layout ends in one."""
     place = Place("", 0, layout)
     while isinstance(place.layout, StructLayout) and place.layout.members:
-        # The last declared wins a tie, as when an empty member shares its offset.
-        place = place.enter(max(reversed(place.layout.members), key=attrgetter("start")))
+        place = place.enter(place.layout.last)
     return place if isinstance(place.layout, ArrayLayout) and place.layout.length is None else None
+
+
+def bit_range(field: Field) -> tuple[int, float]:
+    """A member's first bit in its struct, and its last plus one. A runtime array has no end."""
+    first = field.start * 8
+    if field.bit_width:
+        first += field.bit_offset or 0
+        return first, first + field.bit_width
+    return first, float("inf") if runtime_array(field.layout) else first + field.layout.end * 8
 
 
 def _runtime_offset_and_stride(layout: Layout) -> tuple[int, int]:

@@ -6,12 +6,19 @@ import re
 
 from gpulayout.analysis.declared import majornesses
 from gpulayout.analysis.reorder import Proposal, Saving
-from gpulayout.model.layouts import ArrayLayout, Layout, MatrixLayout, StructLayout
+from gpulayout.model.layouts import ArrayLayout, Layout, MatrixLayout, StructLayout, innermost
 from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.model.sizes import runtime_array
 from gpulayout.model.types import Member
 from gpulayout.writers.json import Json
-from gpulayout.writers.spelling import GLSL_ACCESS, GLSL_KINDS, declarator, hlsl_register, spell
+from gpulayout.writers.spelling import (
+    GLSL_ACCESS,
+    GLSL_KINDS,
+    brackets,
+    declarator,
+    hlsl_register,
+    spell,
+)
 from gpulayout.writers.text import counted
 
 _GLSL_PACKINGS = ("std140", "std430", "scalar")
@@ -75,15 +82,9 @@ def _identifier(name: str) -> str:
     return name if name.isidentifier() else re.sub(r"\W|^(?=\d)|^$", "_", name, flags=re.ASCII)
 
 
-def _innermost(layout: Layout) -> Layout:
-    while isinstance(layout, ArrayLayout):
-        layout = layout.element
-    return layout
-
-
 def _declared(member: Member, layout: Layout, language: str) -> str:
     type_, lengths = declarator(layout, language)
-    inner = _innermost(layout)
+    inner = innermost(layout)
     if inner.kind in ("struct", "pointer"):
         name = type_.removesuffix("*") if inner.kind == "pointer" else type_
         type_ = "::".join(map(_identifier, name.split("::") if language == "hlsl" else [name]))
@@ -126,12 +127,12 @@ def _glsl_block(proposal: Proposal) -> str:
 
 
 def _glsl_instance(block: BlockInfo) -> str:
-    lengths = "".join(f"[{length or ''}]" for length in block.dimensions)
+    lengths = brackets(block.dimensions)
     return f" {_identifier(block.instance or '')}{lengths};" if block.instance or lengths else ";"
 
 
 def _hlsl_member(member: Member, layout: Layout) -> str:
-    inner, text = _innermost(layout), _declared(member, layout, "hlsl")
+    inner, text = innermost(layout), _declared(member, layout, "hlsl")
     if not isinstance(inner, MatrixLayout):
         return text
     # A pragma or a compiler flag may have set the default either way.
@@ -147,7 +148,7 @@ def _hlsl_buffer(block: BlockInfo) -> str:
 def _wgsl_member(member: Member, layout: Layout) -> str:
     attributes = {"align": member.align, "size": member.size}
     prefix = "".join(f"@{name}({value}) " for name, value in attributes.items() if value)
-    type_, inner = spell(layout, "wgsl"), _innermost(layout)
+    type_, inner = spell(layout, "wgsl"), innermost(layout)
     if isinstance(inner, StructLayout) and inner.name:
         type_ = type_.replace(inner.name, _identifier(inner.name))
     return f"{prefix}{_identifier(member.name)}: {type_},"

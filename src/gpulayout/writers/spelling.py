@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from gpulayout.model.layouts import (
     ArrayLayout,
     Layout,
@@ -36,6 +38,10 @@ GLSL_KINDS = {
     "reference": ("buffer", "buffer_reference"),
 }
 GLSL_ACCESS = {"read_only": "readonly ", "write_only": "writeonly ", "none": "readonly writeonly "}
+
+
+def brackets(lengths: Iterable[int | None]) -> str:
+    return "".join(f"[{length or ''}]" for length in lengths)
 
 
 def hlsl_register(block: BlockInfo, letter: str) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -19,6 +20,8 @@ _WIDEST_ROW = 1024
 _SHORT_ARRAY = 16
 # Members are held back until they can be aligned, and this many at most.
 _SECTION_LINES = 4096
+# In bytes. What is longer is neither copied nor held back.
+_WIDEST_COPY = 4096
 
 
 def _parts(span: Span) -> Iterator[Span]:
@@ -48,19 +51,39 @@ def _as_rows(dump: Dump, span: Span) -> ArrayLayout | None:
     return layout if isinstance(layout, ArrayLayout) and (narrow or not layout.length) else None
 
 
-def _line(dump: Dump, span: Span, quote: bytes) -> bytes:
-    columns = dump.one(span)
-    return joined(RowFormat(span.layout, columns).json_pieces(columns, quote), 1)
+def _lines(dump: Dump, spans: Iterable[Span], quote: bytes) -> dict[Span, bytes]:
+    """Spans of one type are formatted together, since a call to NumPy costs a hundred numbers."""
+    groups: defaultdict[object, list[Span]] = defaultdict(list)
+    for span in spans:
+        bits = span.field and (span.field.bit_offset, span.field.bit_width)
+        groups[span if span.layout.end > _WIDEST_COPY else (span.layout, bits)].append(span)
+    lines: dict[Span, bytes] = {}
+    for group in groups.values():
+        columns = dump.several(group)
+        pieces = RowFormat(group[0].layout, columns).json_pieces(columns, quote)
+        lines.update(zip(group, joined([*pieces, b"\n"], len(group)).splitlines(), strict=True))
+    return lines
 
 
 def json_values(dump: Dump, span: Span) -> Iterator[bytes]:
-    yield from _json(dump, span, b"\n")
-    yield b"\n"
+    held: list[bytes | Span] = []
+    for piece in _json(dump, span, b"\n"):
+        held.append(piece)
+        if len(held) == _SECTION_LINES or (isinstance(piece, bytes) and len(piece) > _WIDEST_COPY):
+            yield from _filled_in(dump, held)
+            held = []
+    yield from _filled_in(dump, [*held, b"\n"])
 
 
-def _json(dump: Dump, span: Span, margin: bytes) -> Iterator[bytes]:
+def _filled_in(dump: Dump, pieces: list[bytes | Span]) -> Iterator[bytes]:
+    lines = _lines(dump, (piece for piece in pieces if isinstance(piece, Span)), b'"')
+    return (lines[piece] if isinstance(piece, Span) else piece for piece in pieces)
+
+
+def _json(dump: Dump, span: Span, margin: bytes) -> Iterator[bytes | Span]:
+    """Text, and the spans whose lines go between."""
     if _fits_a_line(dump, span):
-        yield _line(dump, span, b'"')
+        yield span
         return
     opening, closing = (b"{", b"}") if isinstance(span.layout, StructLayout) else (b"[", b"]")
     yield opening
@@ -89,21 +112,21 @@ def table_values(dump: Dump, span: Span) -> Iterator[bytes]:
 
 
 def _sections(dump: Dump, whole: Span) -> Iterator[Iterator[bytes]]:
-    lines: list[tuple[str, str]] = []
+    lines: list[Span] = []
     for span in _listed(dump, whole):
         if len(lines) == _SECTION_LINES:
-            yield _member_lines(lines)
+            yield _member_lines(dump, lines)
             lines = []
         array = None if _fits_a_line(dump, span) else _as_rows(dump, span)
         if array is None or not array.length:
-            lines.append((span.path or "value", "[]" if array else _line(dump, span, b"").decode()))
+            lines.append(span)
             continue
         if lines:
-            yield _member_lines(lines)
+            yield _member_lines(dump, lines)
         lines = []
         yield _array_table(dump, span, array)
     if lines:
-        yield _member_lines(lines)
+        yield _member_lines(dump, lines)
 
 
 def _listed(dump: Dump, span: Span) -> Iterator[Span]:
@@ -114,8 +137,10 @@ def _listed(dump: Dump, span: Span) -> Iterator[Span]:
             yield from _listed(dump, part)
 
 
-def _member_lines(lines: list[tuple[str, str]]) -> Iterator[bytes]:
-    for line in aligned(lines):
+def _member_lines(dump: Dump, spans: list[Span]) -> Iterator[bytes]:
+    values = _lines(dump, (span for span in spans if _fits_a_line(dump, span)), b"")
+    rows = [(span.path or "value", values.get(span, b"[]").decode()) for span in spans]
+    for line in aligned(rows):
         yield f"{line}\n".encode()
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+")
 _PADDING_WORDS = {"pad", "pads", "padding", "unused", "reserved", "dummy", "spare", "filler"}
@@ -14,11 +15,15 @@ _DOUBTFUL = re.compile(r"(align|gap|hole|fill)_?\d+_*|alignment\d*")
 _NAMELESS = re.compile(r"_*\d*|_m\d+|_*(anon|anonymous|unnamed)[_\d]*|<.*>")
 _PREFIX = re.compile(r"^_*(?:[mugs]_+|[mug](?=[A-Z]))")
 
+# A comparison asks about each name many times.
+_remembered = lru_cache(maxsize=2**16)
+
 
 def folded(name: str) -> str:
     return name.removeprefix("r#").replace("_", "").casefold()
 
 
+@_remembered
 def unprefixed(name: str) -> str:
     return folded(_PREFIX.sub("", name))
 
@@ -33,10 +38,12 @@ def are_akin(one: str, other: str) -> bool:
     return len(short) > 2 and short in long
 
 
+@_remembered
 def is_nameless(name: str) -> bool:
     return _NAMELESS.fullmatch(name) is not None
 
 
+@_remembered
 def is_padding(name: str) -> bool:
     """The name says that the member holds nothing: `pad0`, `_padding`, `m_unused`."""
     words = [word.lower() for word in _WORD.findall(_PREFIX.sub("", name))]

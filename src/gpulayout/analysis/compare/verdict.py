@@ -10,7 +10,7 @@ from gpulayout.analysis.compare.walk import Terms, Walk
 from gpulayout.analysis.compare.wording import explain
 from gpulayout.analysis.policy import Policy
 from gpulayout.model.findings import Severity
-from gpulayout.model.layouts import require_complete
+from gpulayout.model.layouts import ArrayLayout, distinct_parts, require_complete
 from gpulayout.model.paths import extend_path
 from gpulayout.model.sizes import check_output_size
 
@@ -42,6 +42,9 @@ def stands_for(side: Side, block: Side) -> bool:
 
 def is_only_header(one: Side, other: Side) -> bool:
     """One of the two lacks the runtime array that ends the other."""
+    parts = (part for side in (one, other) for _, part in distinct_parts(side.layout))
+    if not any(isinstance(part, ArrayLayout) and not part.length for part in parts):
+        return False
     findings = compare(one, other, Policy.of((), ())).findings
     return any(finding.code == "runtime-array-left-out" for finding in findings)
 

@@ -19,6 +19,7 @@ from gpulayout.analysis.compare.pieces import (
 from gpulayout.analysis.compare.sweep import Sweep
 from gpulayout.errors import LimitError
 from gpulayout.model.findings import Severity
+from gpulayout.model.layouts import Layout
 
 _SWAP_REACH = 32  # how far apart, in renamed members, a swap is looked for
 
@@ -35,6 +36,8 @@ class Walk:
     def __init__(self, terms: Terms) -> None:
         self.terms = terms
         self._steps = 0
+        self._met: set[tuple[Layout, Layout]] = set()
+        self._agreeing: set[tuple[Layout, Layout]] = set()
 
     def count_step(self) -> None:
         self._steps += 1
@@ -84,12 +87,29 @@ class Walk:
             elif fault := _length_fault(one, other):
                 faults.append(fault)
                 faults += self._first_elements(one, other)
+            elif self._is_repeat(one, other):
+                faults += self._repeat(one, other)
             else:
                 self._match(one, other, faults, left, right)
         faults += _absorbed(pairing)
         faults += _renamings([pair for pair in pairing.placed if _is_renamed(*pair)])
         for one, other in pairing.placed:
             self._match(one, other, faults, left, right)
+
+    def _is_repeat(self, wanted: Piece, found: Piece) -> bool:
+        """Two structs that have met before. As they end together, no neighbour bears on them."""
+        if not (wanted.is_struct and found.is_struct) or wanted.end != found.end:
+            return False
+        count = len(self._met)
+        self._met.add((wanted.layout, found.layout))
+        return len(self._met) == count and not (wanted.slack or found.slack)
+
+    def _repeat(self, wanted: Piece, found: Piece) -> list[Fault]:
+        pair = wanted.layout, found.layout
+        faults = [] if pair in self._agreeing else self.compare(wanted, found)
+        if not faults:
+            self._agreeing.add(pair)
+        return faults
 
     def _first_elements(self, wanted: Piece, found: Piece) -> list[Fault]:
         ours, theirs = run_of(unwrapped(wanted)), run_of(unwrapped(found))

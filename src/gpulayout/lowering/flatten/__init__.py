@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from gpulayout import limits
 from gpulayout.binary.spirv import SpirvCode
 from gpulayout.binary.spirv_codes import Op
 from gpulayout.binary.spirv_words import MAX_WORDS, join_code, split_code
@@ -20,8 +21,6 @@ from gpulayout.readers.spirv.index import ModuleIndex
 
 # SPIR-V's own limit.
 MAX_ID_BOUND = 4_194_303
-# Passes over the functions. Each follows pointers through one more level of calls.
-MAX_PASSES = 32
 
 
 def flatten_module(data: bytes, name: str, spec: Mapping[int | str, Number]) -> bytes:
@@ -52,14 +51,15 @@ def _flatten(index: ModuleIndex) -> bytes:
     if not blocks:
         _refuse_other_buffers(index)
         return join_code(code.words, split_code(code))
-    for _ in range(MAX_PASSES):
+    for _ in range(limits.MAX_FLATTEN_PASSES):
         known, draft = travel.size(), Draft(index)
         rewriter = Rewriter(draft, shapes, blocks, travel)
         rewriter.run()
         if travel.size() == known:
             break
     else:
-        raise LimitError.past("MAX_PASSES", MAX_PASSES, "pointers pass through too many calls")
+        what = "pointers pass through too many calls"
+        raise LimitError.past("MAX_FLATTEN_PASSES", limits.MAX_FLATTEN_PASSES, what)
     _refuse_other_buffers(index)
     if draft.bound > MAX_ID_BOUND:
         raise LimitError.past("MAX_ID_BOUND", MAX_ID_BOUND, "the result would have too many ids")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 
+from gpulayout import limits
 from gpulayout.binary.spirv_codes import Op
 from gpulayout.binary.spirv_words import (
     RESULT_PLACES,
@@ -13,9 +14,6 @@ from gpulayout.binary.spirv_words import (
 )
 from gpulayout.errors import LimitError, Position
 from gpulayout.readers.spirv.index import ModuleIndex
-
-# Instructions that flattening may add: a struct that is copied whole is written out in full.
-MAX_ADDED_INSTRUCTIONS = 500_000
 
 NAMES = (Op.Name, Op.MemberName)
 ANNOTATIONS = (
@@ -125,10 +123,10 @@ class Draft:
     def emit(self, opcode: int, type_id: int, *operands: int) -> int:
         """Adds an instruction that has a result, and returns that."""
         self._added += 1
-        if self._added > MAX_ADDED_INSTRUCTIONS:
+        if self._added > (most := limits.MAX_ADDED_INSTRUCTIONS):
             what = "flattening would add too many instructions"
             where = Position(self.index.code.name)
-            raise LimitError.past("MAX_ADDED_INSTRUCTIONS", MAX_ADDED_INSTRUCTIONS, what, where)
+            raise LimitError.past("MAX_ADDED_INSTRUCTIONS", most, what, where)
         id_ = self.new_id()
         self.body.append([opcode, type_id, id_, *operands])
         return id_

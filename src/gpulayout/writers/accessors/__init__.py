@@ -42,7 +42,7 @@ def accessor_source(
     most = limits.MAX_ACCESSOR_PATHS
     targets = list(islice(block_targets(whole), most + 1)) if asked is None else asked
     if len(targets) > most:
-        message = f"there are more than {most:,} paths to write accessors for"
+        message = f"there are too many paths; the limit is {most:,} (MAX_ACCESSOR_PATHS)"
         raise LimitError(message, hint="name the ones that you need")
     typed = []
     for target in {(target.path, target.offset): target for target in targets}.values():
@@ -63,7 +63,9 @@ def _check_reach(target: Target) -> None:
         lengths = [bound.length for bound in target.bounds if bound.step == Variable(index)]
         end += stride * max(min(filter(None, lengths), default=2) - 1, 1)
     if target.offset + end > limits.MAX_ACCESSOR_BYTES:
-        message = "it reaches past 4 GiB, and a raw buffer's offsets have 32 bits"
+        message = (
+            "it reaches past 4 GiB, and a raw buffer's offsets have 32 bits (MAX_ACCESSOR_BYTES)"
+        )
         raise LimitError(message, path=target.path or None)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from gpulayout.lowering.targets import Target, enter, member_target
 from gpulayout.model.layouts import ArrayLayout, Layout, StructLayout
 from gpulayout.model.paths import Variable
+from gpulayout.model.sizes import runtime_array
 
 # WebGPU promises a function 8 KiB of variables, and no shader copies a larger block whole.
 LARGEST_WHOLE_BLOCK = 8192
@@ -49,6 +50,7 @@ def _values_at(target: Target, known: dict[int, bool]) -> Iterator[Target]:
         target = enter(target, Variable(name), by_row=False)
     shape = target.shape
     if isinstance(shape, StructLayout) and not _is_value(shape, known):
-        yield from _members(target, shape, known)
+        if shape.end or runtime_array(shape):
+            yield from _members(target, shape, known)
     else:
         yield target

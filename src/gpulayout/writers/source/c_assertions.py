@@ -18,7 +18,7 @@ from gpulayout.model.layouts import (
     distinct_parts,
 )
 from gpulayout.model.modules import BlockInfo, Module
-from gpulayout.model.sizes import runtime_array
+from gpulayout.model.sizes import check_output_size, runtime_array
 from gpulayout.writers.source.c import assertion
 from gpulayout.writers.source.c_words import KEYWORDS
 from gpulayout.writers.source.names import comment_text, identifier
@@ -44,6 +44,7 @@ def generate(
 ) -> str:
     usable_roots(blocks, module._replace(types={}))
     subjects = list(dict.fromkeys(item for block in blocks for item in _subjects(block)))
+    check_output_size(subject.layout for subject in subjects)
     names = ", ".join(block.name for block in blocks)
     if not subjects:
         raise LayoutError(f"there is no struct to assert on in {names}", code="not-a-struct")

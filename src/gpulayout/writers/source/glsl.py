@@ -18,13 +18,12 @@ from gpulayout.writers.source.shader_file import (
     Attempt,
     ShaderFile,
     as_struct,
-    brackets,
     forbid_runtime_array,
 )
 from gpulayout.writers.source.shader_names import GLSL_NAMES, GLSL_QUALIFIERS
 from gpulayout.writers.source.shader_planner import Planner
 from gpulayout.writers.source.shader_terms import Declared, Freedom, Packing
-from gpulayout.writers.spelling import GLSL_ACCESS, GLSL_KINDS
+from gpulayout.writers.spelling import GLSL_ACCESS, GLSL_KINDS, brackets
 
 _ARITHMETIC = "GL_EXT_shader_explicit_arithmetic_types"
 _SCALAR_EXTENSIONS = {

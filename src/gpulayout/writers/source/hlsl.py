@@ -14,15 +14,14 @@ from gpulayout.writers.source.shader_file import (
     Plan,
     ShaderFile,
     as_struct,
-    brackets,
+    element_and_lengths,
     forbid_runtime_array,
-    innermost,
     listed,
 )
 from gpulayout.writers.source.shader_names import HLSL_NAMES
 from gpulayout.writers.source.shader_planner import Planner
 from gpulayout.writers.source.shader_terms import Declared, Freedom, Packing, refusal
-from gpulayout.writers.spelling import hlsl_register
+from gpulayout.writers.spelling import brackets, hlsl_register
 
 # What a buffer can be compiled for, by the name of its rules.
 _COMPILERS = {
@@ -155,7 +154,7 @@ class _HlslFile(ShaderFile):
         self.add(comments, f"{buffer} {variable}{hlsl_register(block, letter)};")
 
     def _variable(self, type_: Type, name: str) -> str:
-        element = innermost(type_)[0]
+        element = element_and_lengths(type_)[0]
         if not isinstance(element, Matrix):
             return self.declarator(type_, name)
         # A pragma or a compiler flag may have set the default either way.

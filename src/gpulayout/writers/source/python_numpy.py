@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from gpulayout.data.layouts import check_axes
 from gpulayout.errors import LimitError
 from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.writers.source.names import comment_text
@@ -69,6 +70,7 @@ def _format(shape: Shape) -> str:
     while isinstance(shape, Run):
         lengths.append(shape.length or 0)
         shape = shape.element
+    check_axes(len(lengths))
     if isinstance(shape, Number):
         element = f'"<{"u" if shape.scalar.startswith("bool") else shape.scalar[0]}{shape.size}"'
     else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from gpulayout.data.layouts import innermost, require_usable
+from gpulayout.data.layouts import require_usable
 from gpulayout.errors import LayoutError
 from gpulayout.model.layouts import (
     ArrayLayout,
@@ -15,6 +15,7 @@ from gpulayout.model.layouts import (
     ScalarLayout,
     StructLayout,
     distinct_parts,
+    innermost,
 )
 from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.writers.spelling import spell

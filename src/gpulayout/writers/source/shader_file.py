@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple, TypeAlias
 
+from gpulayout.analysis.matching import same_places
 from gpulayout.data.layouts import require_usable
 from gpulayout.errors import LayoutError
 from gpulayout.model.layouts import (
     ArrayLayout,
     Field,
     Layout,
-    MatrixLayout,
     StructLayout,
     distinct_parts,
     require_complete,
@@ -29,7 +29,7 @@ from gpulayout.writers.source.names import NameRules, Scope, comment_text
 from gpulayout.writers.source.shader_input import Restater
 from gpulayout.writers.source.shader_planner import Planner, stores_rows
 from gpulayout.writers.source.shader_terms import Declared, Freedom, Packing, Part, refusal
-from gpulayout.writers.spelling import spell
+from gpulayout.writers.spelling import brackets, spell
 
 _SHADER_LANGUAGES = ("glsl", "wgsl", "hlsl", "slang", "spirv")
 _LENIENT = (Freedom.ANY, Freedom.PIECES)
@@ -165,7 +165,7 @@ class ShaderFile:
         except LayoutError:
             return None
         align = max(other.align, ROW if use.whole_rows else 1)
-        return round_up(other.size, align) if _same_places(planned, other, set()) else None
+        return round_up(other.size, align) if same_places(planned, other) else None
 
     def type_name(self, type_: Type) -> str:
         """The name of anything but an array. A struct is declared on first use."""
@@ -191,7 +191,7 @@ class ShaderFile:
 
     def body(self, struct: Struct, scope: Scope | None = None) -> str:
         """Its members' lines. Give the scope if their names are global."""
-        types = [self.type_name(innermost(member.type)[0]) for member in struct.members]
+        types = [self.type_name(element_and_lengths(member.type)[0]) for member in struct.members]
         originals = [member.name for member in struct.members]
         # In HLSL a member would hide a type of the same name from the members after it.
         scope = scope or Scope(self.names, originals, types if self.language == "hlsl" else ())
@@ -205,7 +205,7 @@ class ShaderFile:
         return "".join(lines)
 
     def declarator(self, type_: Type, name: str) -> str:
-        element, lengths = innermost(type_)
+        element, lengths = element_and_lengths(type_)
         return f"{self.type_name(element)} {name}{brackets(lengths)}"
 
     def add(self, comments: Iterable[str], declaration: str) -> None:
@@ -231,16 +231,12 @@ def as_struct(layout: Layout, name: str, member: str) -> StructLayout:
     return StructLayout(name, [Field(member, 0, layout)], layout.size, layout.align)
 
 
-def innermost(type_: Type) -> tuple[Type, list[int | None]]:
+def element_and_lengths(type_: Type) -> tuple[Type, list[int | None]]:
     lengths = []
     while isinstance(type_, Array):
         lengths.append(type_.length)
         type_ = type_.element
     return type_, lengths
-
-
-def brackets(lengths: Iterable[int | None]) -> str:
-    return "".join(f"[{length or ''}]" for length in lengths)
 
 
 def listed(items: Sequence[str]) -> str:
@@ -276,18 +272,3 @@ def _check_whole_rows(layout: Layout) -> None:
                 free = field.start + round_up(field.layout.size, rows)
         if not legal:
             raise refusal("it breaks the constraints on a uniform buffer")
-
-
-def _same_places(ours: Layout, theirs: Layout, seen: set[tuple[int, int]]) -> bool:
-    """Compares two layouts of one type."""
-    if (id(ours), id(theirs)) in seen:
-        return True
-    seen.add((id(ours), id(theirs)))
-    if isinstance(ours, StructLayout) and isinstance(theirs, StructLayout):
-        return all(
-            one.start == other.start and _same_places(one.layout, other.layout, seen)
-            for one, other in zip(ours.members, theirs.members, strict=True)
-        )
-    if isinstance(ours, ArrayLayout) and isinstance(theirs, ArrayLayout):
-        return ours.step == theirs.step and _same_places(ours.element, theirs.element, seen)
-    return not isinstance(ours, MatrixLayout) or ours.end == theirs.end

@@ -10,11 +10,10 @@ from gpulayout.model.layouts import (
     Field,
     Layout,
     MatrixLayout,
-    ScalarLayout,
     StructLayout,
     VectorLayout,
+    dense_array,
 )
-from gpulayout.model.types import SCALAR_BYTES
 from gpulayout.writers.text import counted
 
 
@@ -37,15 +36,10 @@ def pieces(layout: Layout) -> list[Piece]:
             for n in range(layout.vector_count)
         ]
     if isinstance(layout, VectorLayout):
-        lanes = lanes_of(layout.scalar, layout.length)
+        lanes = dense_array(layout.scalar, layout.length)
         names = "xyzw"[: layout.length] if layout.length <= 4 else map(str, range(layout.length))
         return [Piece(Field(name, n * lanes.step, lanes.element)) for n, name in enumerate(names)]
     return []
-
-
-def lanes_of(scalar: str, length: int) -> ArrayLayout:
-    width = SCALAR_BYTES[scalar]
-    return ArrayLayout(ScalarLayout(scalar, width, width), length, width, length * width, width)
 
 
 def matrix_words(matrix: MatrixLayout) -> tuple[str, str]:

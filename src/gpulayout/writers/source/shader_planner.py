@@ -20,6 +20,7 @@ from gpulayout.model.layouts import (
     StructLayout,
     UnknownLayout,
     VectorLayout,
+    dense_array,
     distinct_parts,
     round_up,
 )
@@ -38,7 +39,7 @@ from gpulayout.rules.base import ROW
 from gpulayout.writers.source.shader_bits import BitUnit
 from gpulayout.writers.source.shader_input import GuessedVector
 from gpulayout.writers.source.shader_padding import Members
-from gpulayout.writers.source.shader_pieces import lanes_of, matrix_words, pieces
+from gpulayout.writers.source.shader_pieces import matrix_words, pieces
 from gpulayout.writers.source.shader_terms import (
     UNLIMITED,
     Declared,
@@ -139,13 +140,13 @@ class Planner:
         elif isinstance(layout, VectorLayout):
             yield lambda: self._vector(layout)
             if self._may_split(layout):
-                lanes = lanes_of(layout.scalar, layout.length)
+                lanes = dense_array(layout.scalar, layout.length)
                 yield lambda: self._array(lanes, spot, padded=False)
         elif isinstance(layout, ScalarLayout):
             yield lambda: self._scalar(layout.scalar, layout.atomic)
         elif isinstance(layout, UnknownLayout):
             width = alignment(layout.size | 4)
-            words = lanes_of(f"u{width * 8}", layout.size // width)
+            words = dense_array(f"u{width * 8}", layout.size // width)
             yield lambda: Part(self._fit(words, spot).type, "raw bits: shaders lack its type")
         else:
             yield from self._address_forms(layout, spot)

@@ -20,7 +20,7 @@ from gpulayout.model.layouts import (
     VectorLayout,
     round_up,
 )
-from gpulayout.model.sizes import runtime_array
+from gpulayout.model.sizes import bit_range, runtime_array
 from gpulayout.model.types import SCALAR_BYTES
 from gpulayout.writers.source.roots import member_note
 
@@ -204,9 +204,9 @@ class Shaper:
                 slots.append(Slot("_pad0", 0, Run(BYTE, size)))
             return slots
         slots, group = [], []
-        fields = sorted(struct.members, key=_bit_range)
+        fields = sorted(struct.members, key=bit_range)
         for field, following in zip(fields, [*fields[1:], None], strict=False):
-            limit = _bit_range(following)[0] // 8 if following else size
+            limit = bit_range(following)[0] // 8 if following else size
             if not field.bit_width:
                 shape = self._within(field.layout, limit - field.start)
                 slots.append(Slot(field.name, field.start, shape, field.layout))
@@ -223,7 +223,7 @@ class Shaper:
         if field.bit_width:
             end = min(max(field.start + field.layout.end, sum(bit_span(field)[:2])), size)
             inner = _bit_slot([replace(field, name="value")], 0, end)
-            label = f"Bits{_bit_range(field)[0]}_{field.bit_width}_{inner.bits[0].scalar}"
+            label = f"Bits{bit_range(field)[0]}_{field.bit_width}_{inner.bits[0].scalar}"
         else:
             shape = self._within(field.layout, size - field.start)
             if not field.start:
@@ -232,19 +232,11 @@ class Shaper:
         return Slot(field.name, 0, self._wrapper(label, [inner], inner.end), field.layout)
 
 
-def _bit_range(field: Field) -> tuple[int, float]:
-    first = field.start * 8
-    if field.bit_width:
-        first += field.bit_offset or 0
-        return first, first + field.bit_width
-    return first, float("inf") if runtime_array(field.layout) else first + field.layout.end * 8
-
-
 def _bit_slot(fields: list[Field], earliest: int, end: int) -> Slot:
     """Whole storage units where they are free, since MSVC allocates nothing less."""
     start = max(fields[0].start, earliest)
     bits = tuple(
-        Bits(field.name, scalar, _bit_range(field)[0] - start * 8, field.bit_width or 0)
+        Bits(field.name, scalar, bit_range(field)[0] - start * 8, field.bit_width or 0)
         for field in fields
         for scalar in [getattr(field.layout, "scalar", "")]
     )

@@ -14,6 +14,7 @@ from gpulayout.model.layouts import (
     MatrixLayout,
     StructLayout,
     distinct_parts,
+    innermost,
 )
 from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.model.sizes import runtime_array
@@ -122,8 +123,7 @@ class _Writer:
 
     def _option(self, layout: Layout) -> tuple[str, str]:
         """The `transposed` parameter as declared and as passed, if there is a matrix to use it."""
-        while isinstance(layout, ArrayLayout):
-            layout = layout.element
+        layout = innermost(layout)
         wanted = isinstance(layout, MatrixLayout) or layout in self._with_matrix
         return (", transposed?: boolean", ", transposed") if wanted else ("", "")
 
