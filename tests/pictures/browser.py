@@ -79,7 +79,9 @@ class Browser:
         return [event["params"] for event in self.events if event.get("method") in methods]
 
     def value(self, expression):
-        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        reply = self.call(
+            "Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True
+        )
         assert "exceptionDetails" not in reply, reply
         return reply["result"].get("value")
 
@@ -91,6 +93,13 @@ class Browser:
     def hover(self, selector):
         left, top = self.each(selector, "(r => [r.x, r.y])(e.getBoundingClientRect())")[0]
         self.call("Input.dispatchMouseEvent", type="mouseMoved", x=left + 6, y=top + 6)
+
+    def open_section(self, selector):
+        self.value(f"""new Promise(done => {{
+            const section = document.querySelector({json.dumps(selector)});
+            section.addEventListener("toggle", () => done());
+            section.firstElementChild.click();
+        }})""")
 
     def tab(self):
         for kind in ("keyDown", "keyUp"):

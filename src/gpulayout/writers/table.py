@@ -117,23 +117,29 @@ def _struct_rows(
     """Rows in offset order, with offsets from the start of the block."""
     fields = struct.members
     if struct.complete:
-        fields = tuple(sorted(fields, key=lambda field: field.start))
-    reserved = used = 0
+        fields = tuple(sorted(fields, key=lambda field: _bits(field).start))
+    reserved = bits_taken = 0
     furthest: Field | None = None
     for field in fields:
         notes = []
         if struct.complete and base is not None:
             if field.start > reserved:
                 yield _hole(base + reserved, field.start - reserved, depth)
-            shares_unit = furthest and furthest.bit_width and field.bit_width
-            if furthest and field.start < used and not struct.union and not shares_unit:
+            bits = _bits(field)
+            if furthest and bits.start < bits_taken and not struct.union:
                 notes.append(f"OVERLAPS {furthest.name}")
-            if field.start + field.layout.end >= used:
-                furthest, used = field, field.start + field.layout.end
-            reserved = max(reserved, used, field.start + field.layout.size)
+            if bits.stop >= bits_taken:
+                furthest, bits_taken = field, bits.stop
+            reserved = max(reserved, field.start + max(field.layout.end, field.layout.size))
         yield from _member_rows(field, base, depth, (*names, field.name), language, notes)
     if struct.complete and base is not None and extent > reserved and not runtime_array(struct):
         yield _hole(base + reserved, extent - reserved, depth)
+
+
+def _bits(field: Field) -> range:
+    """Any member may share a bitfield's storage unit, but not its bits."""
+    first = field.start * 8 + (field.bit_offset or 0)
+    return range(first, first + (field.bit_width or field.layout.end * 8))
 
 
 def _member_rows(

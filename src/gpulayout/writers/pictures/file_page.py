@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
 from gpulayout.analysis.portability import first_difference, side_by_side
-from gpulayout.errors import GpuLayoutError
+from gpulayout.errors import LimitError
 from gpulayout.model.findings import Finding
 from gpulayout.model.layouts import ArrayLayout, Layout
 from gpulayout.model.modules import BlockInfo, Module
@@ -63,7 +63,8 @@ def file_section(module: Module, base: int = 0, *, other_rules: bool = True) -> 
             f'<div class="scroll"><table>{table}</table></div></article>\n'
         )
     parts += (f'<p class="dim">{text(line)}</p>' for line in no_blocks(module))
-    return Section(module.path, _facts(module), "".join(parts), severities(module.findings))
+    counts = severities(module.findings)
+    return Section(module.path, _facts(module), "".join(parts), counts, " ".join(uses))
 
 
 def _facts(module: Module) -> str:
@@ -120,9 +121,10 @@ def _rule_sets(block: BlockInfo, module: Module, card: Card, rows: int) -> str:
     if rows > _COMPARED_ROWS:
         return '<p class="dim">For other rule sets of so long a block: gpulayout portability</p>'
     try:
-        layouts = side_by_side(block, module, _RULE_SETS).layouts
-    except GpuLayoutError:
-        layouts = {}
+        compared = side_by_side(block, module, _RULE_SETS)
+    except LimitError as error:
+        return f'<p class="dim">Not drawn under other rule sets: {text(error.message)}.</p>'
+    layouts = compared.layouts
     groups: list[tuple[Layout, list[str]]] = [(block.layout, [])]
     for name, layout in layouts.items():
         alike = (names for other, names in groups if not first_difference([other, layout]))
@@ -130,12 +132,12 @@ def _rule_sets(block: BlockInfo, module: Module, card: Card, rows: int) -> str:
             groups.append((layout, names := []))
         names.append(name)
     (_, same), *others = groups
-    missing = [name for name in _RULE_SETS if name not in layouts]
-    verdicts = [
-        f"{words} {', '.join(names)}."
-        for words, names in (("The same bytes under", same), ("No layout under", missing))
-        if names
-    ]
+    verdicts = [f"The same bytes under {', '.join(same)}."] if same else []
+    refusals: dict[str, list[str]] = defaultdict(list)
+    missing = (name for name in _RULE_SETS if name not in layouts)
+    for name, finding in zip(missing, compared.findings, strict=False):
+        refusals[finding.message].append(name)
+    verdicts += (f"No layout under {', '.join(names)}: {why}." for why, names in refusals.items())
     figures = []
     for layout, names in others:
         placed = block._replace(layout=layout)
@@ -144,7 +146,7 @@ def _rule_sets(block: BlockInfo, module: Module, card: Card, rows: int) -> str:
             f'<span class="dim">{block_summary(placed)}</span></figcaption>'
             f"{card.map(placed, module.language, tab_stops=False)}</figure>\n"
         )
-    heading = f'<h4>Rule sets</h4><span class="dim">{" ".join(verdicts)}</span>'
+    heading = f'<h4>Rule sets</h4><span class="dim">{text(" ".join(verdicts))}</span>'
     if not figures:
         return f'<div class="rules">{heading}</div>'
     return (

@@ -19,8 +19,8 @@ def label(cell: Cell, line: Line) -> str:
     choices = [span.path, f".{span.name}" if span.prefix else span.name, span.name]
     if span.detail:
         choices.insert(0, f"{span.path}: {span.detail}")
-    if span.name.endswith("]"):
-        choices.append(span.name[span.name.rfind("[") :])
+    if index := span.index:
+        choices += [index, index[1:-1]]
     fitting = (mark + text for text in choices if cell_len(mark + text) <= room)
     return next(fitting, None) or set_cell_size(mark + span.name, room - 1).rstrip() + "…"
 

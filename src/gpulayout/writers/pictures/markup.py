@@ -79,9 +79,14 @@ class Card:
             attributes += f' data-m="{self.link(member)}"'
             if faulty and any(member[: depth + 1] in faulty for depth in range(len(member))):
                 classes += " fault"
-        words = f"<i>{escape(span.prefix)}</i>" if span.prefix else ""
+        # Where a cell is narrow, the browser cuts the prefix first.
+        name = (span.index if cell.width <= 2 else "") or span.name
+        prefix = span.path.removesuffix(name)
+        if cell.width == 1 and span.index:
+            prefix, name = "", name[1:-1]
+        words = f"<i>{escape(prefix)}</i>" if prefix else ""
         if span.kind != "hole" or line.rows > 1:
-            words += f"<b>{escape(span.name)}</b>"
+            words += f"<b>{escape(name)}</b>"
             words += f"<em>{escape(span.detail)}</em>" if span.kind != "data" else ""
         return f'<div class="{classes}"{attributes}>{words}</div>'
 

@@ -24,16 +24,19 @@ document.addEventListener("mouseover", ({ target }) => {
 document.addEventListener("focusin", ({ target }) => light(target));
 document.addEventListener("focusout", () => light(null));
 
+document.addEventListener("toggle", ({ target }) => {
+  const packed = target.querySelector(":scope > noscript");
+  if (packed) packed.outerHTML = packed.textContent;
+}, true);
+
 const search = document.querySelector("input[type=search]");
 if (search) {
-  let sections;
   search.hidden = false;
   search.addEventListener("input", () => {
-    sections ??= [...document.querySelectorAll(".section")].map((section) => {
-      const titles = section.querySelectorAll("h2, h3, summary .badge");
-      return [section, [...titles].map((title) => title.textContent).join("\n").toLowerCase()];
-    });
     const wanted = search.value.trim().toLowerCase();
-    for (const [section, words] of sections) section.hidden = !words.includes(wanted);
+    for (const section of document.querySelectorAll(".section")) {
+      const words = `${section.firstElementChild.textContent} ${section.dataset.keywords}`;
+      section.hidden = !words.toLowerCase().includes(wanted);
+    }
   });
 }

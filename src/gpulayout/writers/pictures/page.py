@@ -15,7 +15,7 @@ from gpulayout.writers.pictures.markup import text
 from gpulayout.writers.pictures.spans import ROW_BYTES
 from gpulayout.writers.text import counted
 
-# A page of more sections starts as a list of them, which a browser lays out at once.
+# A page of more sections starts as a list of them, with only the first that have errors open.
 _OPEN_SECTIONS = 8
 
 
@@ -26,6 +26,7 @@ class Section(NamedTuple):
     facts: str
     body: str
     severities: Counter[str]
+    keywords: str = ""  # what else the filter finds it by
 
 
 def severities(findings: Iterable[Finding]) -> Counter[str]:
@@ -65,10 +66,12 @@ def page(title: str, facts: str, sections: Sequence[Section]) -> str:
 
 
 def _section(section: Section, is_open: bool) -> str:
+    # A browser that runs scripts skims <noscript> as text, and page.js unpacks it on opening.
+    body = section.body if is_open else f"<noscript>{section.body}</noscript>"
     return (
-        f'<details class="section"{" open" * is_open}><summary><h2>{text(section.title)}</h2>'
-        f'<span class="dim">{text(section.facts)}</span>{_badges(section.severities)}</summary>\n'
-        f"{section.body}</details>\n"
+        f'<details class="section" data-keywords="{text(section.keywords)}"{" open" * is_open}>'
+        f'<summary><h2>{text(section.title)}</h2> <span class="dim">{text(section.facts)}</span> '
+        f"{_badges(section.severities)}</summary>\n{body}</details>\n"
     )
 
 

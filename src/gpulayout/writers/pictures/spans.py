@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
@@ -49,6 +50,12 @@ class Span:
     @property
     def path(self) -> str:
         return self.prefix + self.name
+
+    @property
+    def index(self) -> str:
+        """The last index in its name, with the brackets, or nothing."""
+        found = re.search(r"\[[\d…]+\]$", self.name)
+        return found[0] if found else ""
 
     @property
     def description(self) -> str:
@@ -131,7 +138,7 @@ class _Walk:
         length, cost = array.length, self._cost(array.element)
         if cost > _FEW_SPANS:
             return int(length != 0), 0
-        head = min(max(ROW_BYTES // (array.step or ROW_BYTES), 2), _FEW_SPANS // cost)
+        head = min(max(ROW_BYTES // (array.step or ROW_BYTES), 2), 4, _FEW_SPANS // cost)
         if length is None:
             return head, 0
         return (length, 0) if length <= max(_FEW_SPANS // cost, head + 2) else (head, 1)
