@@ -3,6 +3,9 @@
 # The largest shader modules in shipped engines are a few megabytes.
 MAX_FILE_BYTES = 64 * 2**20
 
+# GLSL, HLSL or WGSL text, with a file counted each time that it is included.
+MAX_SOURCE_BYTES = 16 * 2**20
+
 # Structs and arrays inside one another. Real shaders stay under ten; Python's stack sets the top.
 MAX_NESTING = 100
 
@@ -29,14 +32,35 @@ MAX_INCLUDE_DEPTH = 64
 MAX_INCLUDES = 10_000
 
 # Tokens in one input, with all that it includes. A 10,000-line shader has about 150,000.
-MAX_TOKENS = 5_000_000
+MAX_TOKENS = 2_000_000
+
+# Directives that are obeyed in one input, each of which costs as much as a few dozen tokens.
+MAX_DIRECTIVES = 200_000
 
 # Brackets and operators inside one another, counting those of the constants that they name.
 MAX_EXPRESSION_DEPTH = 100
 
-# HLSL templates that use other templates, and the tokens read again for all their instances.
+# Operands in one expression that a layout needs. A table's values count.
+MAX_EXPRESSION_OPERANDS = 200_000
+
+# The numbers in one WGSL constant, which can double at each step: twice what WGSL guarantees.
+MAX_CONSTANT_NUMBERS = 4096
+
+# The lanes of a long vector in a constant or in HLSL, whose own limit this is.
+MAX_VECTOR_LANES = 1024
+
+# HLSL's `using namespace` lines. A search for a name goes through all that are in reach.
+MAX_USING_DIRECTIVES = 256
+
+# HLSL templates that use other templates, and the tokens read for all arguments and instances.
 MAX_TEMPLATE_DEPTH = 32
 MAX_TEMPLATE_TOKENS = 1_000_000
+
+# The instructions in one SPIR-V module. One of a megabyte has about 60,000.
+MAX_SPIRV_INSTRUCTIONS = 2_000_000
+
+# The objects and lists in a JSON layout or a list of accesses. Each takes far more room once read.
+MAX_JSON_CONTAINERS = 2_000_000
 
 # The debug sections of one binary that are read, after decompression. The file itself is mapped.
 MAX_DWARF_BYTES = 4 * 2**30
@@ -44,7 +68,7 @@ MAX_DWARF_BYTES = 4 * 2**30
 # The entries of a binary whose structs are listed. A larger one needs the name of a struct.
 MAX_LISTED_DWARF_BYTES = 8 * 2**20
 
-# One run of the user's C, C++ or Rust compiler.
+# One run of the C, C++, Rust or Slang compiler.
 MAX_COMPILE_SECONDS = 600
 
 # The widest merged access: twice a cache line. Counting a plan takes time in proportion to it.
@@ -56,7 +80,9 @@ MAX_ACCESSOR_PATHS = MAX_MEMBERS + 1
 # How far an accessor reaches, since a raw buffer's offsets have 32 bits.
 MAX_ACCESSOR_BYTES = 2**32
 
-# One WebAssembly function. Browsers have the same limits.
+# The functions of a WebAssembly module, and what one may have. Browsers have the same limits.
+MAX_WASM_FUNCTIONS = 1_000_000
+MAX_WASM_FUNCTION_BYTES = 7_654_321
 MAX_WASM_LOCALS = 50_000
 MAX_WASM_PARAMETERS = 1_000
 
@@ -88,3 +114,13 @@ MAX_PROBE_BYTES = 2**28
 
 # The axes of one NumPy array, those of vectors and matrices included. NumPy 1 allows no more.
 MAX_NUMPY_AXES = 32
+
+# The members that lints, advice and comparisons go through for one file. A struct's count once for
+# each block that holds it.
+MAX_BLOCK_MEMBERS = 200_000
+
+# The faults that validation lists for one file.
+MAX_FAULTS = 100_000
+
+# Nesting in a GLSL block that is probed. Mesa's compile time doubles with each struct.
+MAX_PROBE_NESTING = 16

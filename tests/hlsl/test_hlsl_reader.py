@@ -219,7 +219,7 @@ def test_doubts_are_reported(text, code):
     ("member", "message"),
     [
         ("flaot4 a;", "there is no type flaot4"),
-        ("float a[N];", "N is not a known constant"),
+        ("float a[N];", "there is no constant N"),
         ("float a[HOST];", "HOST is not static"),
         ("float a[];", "has no length"),
         ("float a[0];", "at least 1"),

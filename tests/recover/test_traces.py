@@ -78,7 +78,6 @@ def test_plans_give_their_block_back():
         ({"offset": -4}, "at least 0"),
         ({"offset": 1.5}, "whole number"),
         ({"offset": True}, "whole number"),
-        ({"offset": 2**60}, "not an address"),
         ({"offset": None}, "has no offset"),
         ({"base": []}, "base must be a name"),
         ({"type": "f23"}, "no type 'f23'"),
@@ -99,6 +98,13 @@ def test_a_bad_access_is_refused_with_its_place(change, words):
     assert caught.value.position.line == 3
     with pytest.raises(ReadError, match=f"access 1: .*{words}"):
         recover([good, good | change])
+
+
+def test_an_address_is_not_taken_for_an_offset():
+    with pytest.raises(LimitError, match=r":2: .*MAX_TRACE_OFFSET.*not an address"):
+        recover(lines(["p", 0, "f32"], ["p", 2**60, "f32"]))
+    with pytest.raises(LimitError, match=r"access 0: .*not an address"):
+        recover([("p", 2**60, "f32")])
 
 
 @pytest.mark.parametrize("line", ["{", "4", '{"base": 1, "base": 2}', "[" * 100_000])

@@ -107,10 +107,14 @@ def test_shared_structs_are_read_once():
     assert (stated.layout.depth, loose.layout.size) == (62, 4 * 2**60)
 
 
-@pytest.mark.parametrize("types", [doubling_structs(2000), "%s2000 = OpTypeArray %s2000 %two"])
-def test_endless_nesting_spoils_its_block(types):
+@pytest.mark.parametrize(
+    ("types", "code"),
+    [(doubling_structs(2000), "limit-exceeded"), ("%s2000 = OpTypeArray %s2000 %two", "cycle")],
+    ids=["deep", "cycle"],
+)
+def test_endless_nesting_spoils_its_block(types, code):
     module = read(assembly(types + block("B", ("%s2000", "Offset 0"))))
-    assert [(each.block, each.code) for each in module.findings] == [("B", "limit-exceeded")]
+    assert [(each.block, each.code) for each in module.findings] == [("B", code)]
 
 
 def test_a_billion_elements_cost_nothing():

@@ -36,7 +36,7 @@ def position_of(word, found):
 )
 def test_expands_as_a_c_compiler_does(text):
     expected = run("gcc", "-E", "-P", "-x", "c", "-", stdin=text.encode())
-    assert tokens(text).texts == lexer.tokenize(Source("out", expected)).texts
+    assert tokens(text).texts == lexer.tokenize("out", expected.decode()).texts
 
 
 def test_positions_survive_macros_splices_and_line_directives():
@@ -65,8 +65,8 @@ def test_pragmas_keep_their_order_among_the_tokens():
     assert (pragma.words, pragma.before) == (["pack_matrix", "(", "row_major", ")"], 2)
 
 
-def test_comments_nest_on_request():
-    found = lexer.tokenize(Source.of("a", "a /* b /* c */ d */ é // /*\nf"), nested_comments=True)
+def test_comments_nest_where_there_is_no_preprocessor():
+    found = lexer.tokenize("a", "a /* b /* c */ d */ é // /*\nf")
     assert found.texts == ["a", "é", "f", ""]
 
 

@@ -189,7 +189,7 @@ def test_long_chains_and_deep_nesting():
     assert finding.code == "limit-exceeded"
     doubled = "".join(f"const c{n + 1} = array(c{n}, c{n});" for n in range(60))
     (finding,) = parse(doubled + "const c0 = 1; var<workgroup> a: array<u32, c60>;").findings
-    assert finding.code == "not-constant"
+    assert "MAX_CONSTANT_NUMBERS" in finding.message
     with pytest.raises(LimitError, match="MAX_EXPRESSION_DEPTH"):
         parse("alias A = " + "array<" * 5000 + "u32" + ">" * 5000)
 

@@ -6,9 +6,11 @@ import sys
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 
+from gpulayout import limits
 from gpulayout.binary.spirv_codes import Op
-from gpulayout.errors import Position, ReadError
+from gpulayout.errors import LimitError, Position, ReadError
 
 HEADER_WORDS = 5
 _BYTE_ORDERS = {b"\x03\x02\x23\x07": "little", b"\x07\x23\x02\x03": "big"}
@@ -119,13 +121,18 @@ class SpirvCode:
         """Groups the instructions by opcode, and returns where they stop."""
         words, starts = self.words, self._starts
         at, total, count = HEADER_WORDS, len(words), 0
-        while at < total:
+        for _ in repeat(None, limits.MAX_SPIRV_INSTRUCTIONS + 1):
+            if at >= total:
+                break
             word = words[at]
             count = word >> 16
             if not count:
                 break
             starts[word & 0xFFFF].append(at)
             at += count
+        else:
+            most, what = limits.MAX_SPIRV_INSTRUCTIONS, "the module has too many instructions"
+            raise LimitError.past("MAX_SPIRV_INSTRUCTIONS", most, what, self.position(at - count))
         if at > total:
             where = f"after {total - at + count} of an instruction's {count} words"
             raise self.truncated(where, at - count)

@@ -145,6 +145,9 @@ class WasmModule:
             raise cursor.malformed(f"{kind} is not a kind of import", cursor.at - 1)
 
     def _function(self, cursor: Cursor) -> None:
+        if len(self.functions) == (most := limits.MAX_WASM_FUNCTIONS):
+            what, where = "the module has too many functions", Position(self.name, byte=cursor.at)
+            raise LimitError.past("MAX_WASM_FUNCTIONS", most, what, where)
         self.functions.append(self._signature(cursor))
 
     def _memory(self, cursor: Cursor) -> None:
@@ -180,7 +183,13 @@ class WasmModule:
                 self.in_tables.add(cursor.unsigned())
 
     def _body(self, cursor: Cursor) -> None:
-        self.bodies.append(cursor.sized())
+        if len(self.imports) + len(self.bodies) == len(self.functions):
+            raise cursor.malformed("there are more bodies than functions")
+        body = cursor.sized()
+        if (count := body.end - body.at) > (most := limits.MAX_WASM_FUNCTION_BYTES):
+            what, where = f"a function has {count:,} bytes", Position(self.name, byte=body.at)
+            raise LimitError.past("MAX_WASM_FUNCTION_BYTES", most, what, where)
+        self.bodies.append(body)
 
     def _data(self, cursor: Cursor) -> None:
         flags = cursor.unsigned()

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from functools import reduce
 from typing import NamedTuple, TypeAlias
 
-from gpulayout.errors import NotFoundError, name_hint
+from gpulayout import limits
+from gpulayout.errors import LimitError, NotFoundError, name_hint
 from gpulayout.model.layouts import (
     ArrayLayout,
     Field,
@@ -29,7 +30,7 @@ class Variable(NamedTuple):
 
 Step: TypeAlias = str | int | Variable
 
-_STEP = r"\s*(?:(\.?)\s*([^\s.\[\]]+)|\[\s*(?:(-?[0-9]{1,20})|([^\W\d]\w*))\s*\])\s*"
+_STEP = r"\s*+(?:(\.?)\s*+([^\s.\[\]]+)|\[\s*(?:(-?[0-9]{1,20})|([^\W\d]\w*))\s*\])\s*"
 _LANE_NAMES = ("xyzw", "rgba", "stpq")
 
 
@@ -45,6 +46,9 @@ def parse_path(text: str) -> tuple[Step, ...]:
         _, name, number, variable = match.groups()
         steps.append(name or (int(number) if number else Variable(variable)))
         at = match.end()
+        # The deepest type may end in a matrix, which takes two steps more.
+        if len(steps) > limits.MAX_NESTING + 2:
+            raise LimitError.past("MAX_NESTING", limits.MAX_NESTING, "a path has too many steps")
     return tuple(steps)
 
 

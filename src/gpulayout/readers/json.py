@@ -33,7 +33,7 @@ from gpulayout.model.modules import (
     SpecConstant,
 )
 from gpulayout.model.types import SCALAR_BYTES, Opaque, SpecLength, nested_depth
-from gpulayout.readers.json_fields import Fields, parse_json
+from gpulayout.readers.json_fields import Fields, check_container_count, parse_json
 from gpulayout.readers.source import ReadOptions, Source
 
 _KINDS = ("scalar", "vector", "matrix", "array", "struct", "union", "pointer", "opaque", "unknown")
@@ -44,7 +44,9 @@ def read(source: Source, options: ReadOptions) -> list[Module]:
     if options.spec:
         hint = "give the values when you read the shader"
         raise UsageError("a stored layout cannot be specialized", hint=hint)
-    root = Fields(parse_json(source.text(), source.name), "")
+    text = source.text()
+    check_container_count(text, source.name)
+    root = Fields(parse_json(text, source.name), "")
     if "files" not in root.values and "structs" not in root.values:
         raise root.error("this JSON holds no layouts", hint="give what `show --json` prints")
     if (schema := root.number("schema")) != JSON_SCHEMA:

@@ -35,6 +35,13 @@ def parse_json(text: str, name: str, first_line: int = 1) -> Any:
         raise LimitError.past("MAX_NESTING", limits.MAX_NESTING, what, Position(name)) from None
 
 
+def check_container_count(text: str, name: str) -> None:
+    """Brackets in strings count too, which spares reading the text to find out."""
+    if text.count("{") + text.count("[") > (most := limits.MAX_JSON_CONTAINERS):
+        what = "the JSON has too many objects and lists"
+        raise LimitError.past("MAX_JSON_CONTAINERS", most, what, Position(name))
+
+
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     items = dict(pairs)
     if len(items) != len(pairs):

@@ -15,7 +15,7 @@ from gpulayout import limits
 from gpulayout.errors import LimitError, Position, ReadError, name_hint
 from gpulayout.model.accesses import Access, Term
 from gpulayout.model.types import SCALAR_BYTES
-from gpulayout.readers.json_fields import parse_json
+from gpulayout.readers.json_fields import check_container_count, parse_json
 from gpulayout.recovery.evidence import ANY_FUNCTION, Certainty, Region, Sighting
 
 _POSITIONAL_KEYS = ("base", "offset", "type", "stride")
@@ -52,7 +52,7 @@ def collect(accesses: Iterable[Any], name: str) -> list[Region]:
         _check_count(index + 1, name)
         try:
             trace.add(item)
-        except ReadError as error:
+        except (ReadError, LimitError) as error:
             error.path = f"access {index}"
             raise
     return trace.regions()
@@ -60,7 +60,9 @@ def collect(accesses: Iterable[Any], name: str) -> list[Region]:
 
 def collect_lines(text: str, name: str, advance: Callable[[int], None]) -> list[Region]:
     """`advance` gets the length of each line that has been read."""
-    _check_count(text.rstrip().count("\n") + 1, name)
+    text = text.rstrip()
+    _check_count(text.count("\n") + 1, name)
+    check_container_count(text, name)
     trace, seen = _Trace(), set()
     for number, line in enumerate(text.split("\n"), 1):
         advance(len(line) + 1)
@@ -94,8 +96,10 @@ class _Trace:
     def add(self, item: Any) -> None:
         base, access, function, write = _parts(item)
         if access.offset > limits.MAX_TRACE_OFFSET:
-            message = f"offset {access.offset:,} is past the limit of {limits.MAX_TRACE_OFFSET:,}"
-            raise _bad(message, "an offset counts from its base, and is not an address")
+            what = f"an access has the offset {access.offset:,}"
+            error = LimitError.past("MAX_TRACE_OFFSET", limits.MAX_TRACE_OFFSET, what)
+            error.hint = "an offset counts from its base, and is not an address"
+            raise error
         uses = self._bases.setdefault(base, {})
         uses.setdefault(access, (set(), set()))[write].add(function)
 

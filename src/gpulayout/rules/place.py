@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 from operator import attrgetter
 from typing import TypeAlias
 
 from gpulayout import limits
-from gpulayout.errors import LayoutError, LimitError
+from gpulayout.errors import GpuLayoutError, LayoutError, LimitError
 from gpulayout.model.layouts import (
     ArrayLayout,
     Field,
@@ -36,6 +37,7 @@ from gpulayout.rules.base import ROW, Rules
 
 # A layout and the bytes left for it. They differ only where a length has been specialized.
 _Placed: TypeAlias = tuple[Layout, int]
+_Failure: TypeAlias = LayoutError | LimitError
 
 _DEFERRED = attrgetter("deferred")
 
@@ -47,7 +49,8 @@ class Placer:
         self.rules = rules
         # One struct has two layouts when it inherits two majornesses. Each entry holds its
         # type, which keeps the id from being used again.
-        self._placed: dict[tuple[int, bool], tuple[Type, _Placed]] = {}
+        self._placed: dict[tuple[int, bool], tuple[Type, _Placed | _Failure]] = {}
+        self._blocks: dict[tuple[int, bool], tuple[Type, Layout | _Failure]] = {}
 
     def lay_out(self, type_: Type, row_major: bool = False) -> Layout:
         return self._place(type_, row_major)[0]
@@ -56,19 +59,35 @@ class Placer:
         """As `lay_out`, with the size of a struct rounded up to what must be allocated."""
         if not isinstance(type_, Struct):
             return self.lay_out(type_, row_major)
-        return with_tail_padding(self._struct(type_, row_major, self.rules.members_align_block)[0])
+        key = (id(type_), row_major)
+        if key not in self._blocks:
+            try:
+                layout = self._struct(type_, row_major, self.rules.members_align_block)[0]
+                self._blocks[key] = type_, with_tail_padding(layout)
+            except (LayoutError, LimitError) as error:
+                self._blocks[key] = type_, error
+        if isinstance(found := self._blocks[key][1], GpuLayoutError):
+            raise copy.copy(found)
+        return found
 
     def _place(self, type_: Type, row_major: bool) -> _Placed:
         key = (id(type_), row_major)
         if known := self._placed.get(key):
-            return known[1]
-        if isinstance(type_, Array):
-            placed = self._array(type_, row_major)
-        elif isinstance(type_, Struct):
-            placed = self._struct(type_, row_major, members_align=True)
-        else:
-            layout = self._leaf(type_, row_major)
-            placed = layout, layout.size
+            if isinstance(known[1], tuple):
+                return known[1]
+            # Callers add their own position to an error, so each gets a copy.
+            raise copy.copy(known[1])
+        try:
+            if isinstance(type_, Array):
+                placed = self._array(type_, row_major)
+            elif isinstance(type_, Struct):
+                placed = self._struct(type_, row_major, members_align=True)
+            else:
+                layout = self._leaf(type_, row_major)
+                placed = layout, layout.size
+        except (LayoutError, LimitError) as error:
+            self._placed[key] = type_, copy.copy(error)
+            raise
         self._placed[key] = type_, placed
         return placed
 

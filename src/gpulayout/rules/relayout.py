@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from gpulayout.errors import LayoutError
+from gpulayout.errors import LayoutError, LimitError
 from gpulayout.model.findings import Finding
 from gpulayout.model.layouts import StructLayout
 from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.model.transforms import type_of
+from gpulayout.model.types import Struct
 from gpulayout.rules import BY_BUFFER, Placers, RuleChoice
 
 
 def relay_block(block: BlockInfo, choice: RuleChoice) -> BlockInfo:
     """What the source asked for still holds. The offsets in a compiled module do not."""
-    return _relay(block, choice, Placers(choice))
+    return _relay(block, choice, Placers(choice), {})
 
 
-def _relay(block: BlockInfo, choice: RuleChoice, placers: Placers) -> BlockInfo:
+def _relay(
+    block: BlockInfo, choice: RuleChoice, placers: Placers, structs: dict[int, Struct]
+) -> BlockInfo:
     tbuffer = block.register_class == "t" and isinstance(block.layout, StructLayout)
     placer = placers.of(block.kind, tbuffer)
-    layout = placer.lay_out_block(block.type or type_of(block.layout))
+    layout = placer.lay_out_block(block.type or type_of(block.layout, structs))
     # To name a compiler does not settle what that compiler leaves to the driver.
     unsettled = block.kind == "workgroup" and isinstance(choice, str) and choice in BY_BUFFER
     driver_chosen = block.driver_chosen and unsettled
@@ -29,25 +32,26 @@ def _relay(block: BlockInfo, choice: RuleChoice, placers: Placers) -> BlockInfo:
 
 
 def relay_module(module: Module, choice: RuleChoice) -> Module:
-    placers = Placers(choice)
+    placers, structs = Placers(choice), dict[int, Struct]()
     blocks, errors, changed = [], [], set()
     for block in module.blocks:
         try:
-            blocks.append(new := _relay(block, choice, placers))
+            blocks.append(new := _relay(block, choice, placers, structs))
             if (new.rules, new.driver_chosen) != (block.rules, block.driver_chosen):
                 changed.add(block.name)
-        except LayoutError as error:
+        except (LayoutError, LimitError) as error:
             changed.add(block.name)
             errors.append(Finding.from_error(error, block.position, block.name))
     # A warning about a block is about where its own rules put it.
     findings = [f for f in module.findings if f.severity != "warning" or f.block not in changed]
     findings += errors
     relaid = {block.name: block.layout for block in blocks if block.kind == "reference"}
-    types = {}
+    types, reported = {}, {finding.block for finding in findings}
+    placer = placers.of("reference")
     for key, layout in module.types.items():
         try:
-            types[key] = relaid.get(key) or placers.of("reference").lay_out_block(type_of(layout))
-        except LayoutError as error:
-            if not any(item.block == key for item in findings):
+            types[key] = relaid.get(key) or placer.lay_out_block(type_of(layout, structs))
+        except (LayoutError, LimitError) as error:
+            if key not in reported:
                 findings.append(Finding.from_error(error, block=key))
     return module._replace(blocks=tuple(blocks), findings=tuple(findings), types=types)

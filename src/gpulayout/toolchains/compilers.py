@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Sequence
 
 from gpulayout import limits
-from gpulayout.errors import ToolError, UsageError
+from gpulayout.errors import LimitError, ToolError, UsageError
 
 
 def split_words(text: str) -> list[str]:
@@ -18,6 +18,11 @@ def split_words(text: str) -> list[str]:
         return shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
     except ValueError as error:
         raise UsageError(f"cannot split {text!r} into words: {error}") from None
+
+
+def too_slow(compiler: str) -> LimitError:
+    what = f"{compiler} ran for too many seconds"
+    return LimitError.past("MAX_COMPILE_SECONDS", limits.MAX_COMPILE_SECONDS, what)
 
 
 def find_compiler(variable: str, defaults: Sequence[str]) -> list[str]:
@@ -51,7 +56,6 @@ def run_compiler(
             timeout=limits.MAX_COMPILE_SECONDS,
         )
     except subprocess.TimeoutExpired:
-        seconds = limits.MAX_COMPILE_SECONDS
-        raise ToolError(f"{command[0]} did not finish in {seconds} seconds") from None
+        raise too_slow(command[0]) from None
     except (OSError, ValueError) as error:
         raise ToolError(f"cannot run {command[0]}: {error}") from None

@@ -14,10 +14,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gpulayout import limits
 from gpulayout.errors import Position, ReadError, ToolError
+from gpulayout.toolchains.compilers import too_slow
 
 _LIBRARIES = ("libslang-compiler.so*", "libslang-compiler*.dylib", "slang-compiler.dll")
-_SECONDS = 300
 
 _ERROR = re.compile(
     r"^(?:fatal |internal )?error(?:\[\w+\])?: (?P<message>.*)"
@@ -66,10 +67,15 @@ def compile_slang(path: str, text: str, arguments: Sequence[str]) -> Output:
     command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("slang_worker.py"))]
     try:
         done = subprocess.run(
-            command, input=json.dumps(job).encode(), capture_output=True, timeout=_SECONDS
+            command,
+            input=json.dumps(job).encode(),
+            capture_output=True,
+            timeout=limits.MAX_COMPILE_SECONDS,
         )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise ToolError(f"the Slang compiler did not finish: {error}") from None
+    except subprocess.TimeoutExpired:
+        raise too_slow("the Slang compiler") from None
+    except OSError as error:
+        raise ToolError(f"cannot run the Slang compiler: {error}") from None
     result = {"log": done.stderr.decode(errors="replace")}
     for line in done.stdout.splitlines():
         if line.startswith(b"{") and line.endswith(b"}"):

@@ -14,6 +14,7 @@ from gpulayout.readers.glsl.syntax import Parser
 from gpulayout.readers.glsl.target import find_target, has_bindless_handles, has_vulkan_version
 from gpulayout.readers.source import ReadOptions, Source
 from gpulayout.readers.text.cursor import Cursor
+from gpulayout.readers.text.faults import unused_struct
 
 _UNSIZED_UNIFORMS = frozenset({"GL_EXT_uniform_buffer_unsized_array", "GL_EXT_descriptor_heap"})
 
@@ -77,7 +78,7 @@ def _unusable_types(scope: Scope, findings: list[Finding], defined: set[str]) ->
     spoiled = {finding.block for finding in findings}
     for name, type_ in scope.named.items():
         if isinstance(type_, GpuLayoutError) and type_.position not in reported:
-            yield Finding.from_error(type_, block=name)._replace(severity="warning")
+            yield unused_struct(name, type_)
         elif isinstance(type_, Pointer) and name not in defined and name not in spoiled:
             message = "this buffer reference is declared, but its members never are"
             yield Finding("warning", "undefined-reference", message, block=name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeAlias
 
-from gpulayout.errors import GpuLayoutError, UsageError, name_hint
+from gpulayout.errors import GpuLayoutError, UsageError
 from gpulayout.model.modules import SpecConstant
 from gpulayout.model.types import Array, Matrix, Scalar, Struct, Type, Vector
 from gpulayout.readers.glsl.syntax import GlslExpressions, TypeSyntax
@@ -105,7 +105,7 @@ class Constants(Folder):
     def _settle(self, name: str) -> Folded | GpuLayoutError:
         constant = self._constants[name]
         if isinstance(constant, _Unfolded):
-            self._constants[name] = not_constant(f"{name} is defined by itself")
+            self._constants[name] = not_constant(f"{name} is defined in terms of itself")
             try:
                 cursor = self._cursor.fork(constant.initializer)
                 node = GlslExpressions(cursor).initializer()
@@ -136,10 +136,7 @@ class Constants(Folder):
             raise not_constant(f"{name} is not a constant")
         if name.startswith("gl_"):
             raise not_constant(f"the driver decides {name}", f"give its value with -D {name}=N")
-        hint = name_hint(name, self._constants) if len(self._constants) < 200 else None
-        if not (hint and hint.startswith("did")):
-            hint = f"if it is a macro, give it with -D {name}=N"
-        raise not_constant(f"{name} is not defined", hint)
+        raise self.unknown(name, self._constants)
 
     def call(self, node: Node) -> Value:
         type_ = self._find_type(TypeSyntax(node.text, node.place, node.detail or ()))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 
-from gpulayout.errors import GpuLayoutError, ReadError, name_hint
+from gpulayout.errors import GpuLayoutError, ReadError
 from gpulayout.model.types import Array, Member, Opaque, Scalar, SpecLength, Struct, Type, Vector
 from gpulayout.readers.glsl.builtin_types import builtin_type
 from gpulayout.readers.glsl.constants import Constants
@@ -27,6 +28,7 @@ class Scope:
         # By id: the arrays whose length is computed from a specialization constant.
         self.computed_arrays: dict[int, Array] = {}
         self._bindless = bindless
+        self._open_structs: list[str] = []
 
     def error(self, message: str, place: int, code: str, hint: str | None = None) -> ReadError:
         return ReadError(message, self.position(place), hint=hint, code=code)
@@ -46,9 +48,10 @@ class Scope:
             if isinstance(lane, Scalar):
                 return Vector(lane.scalar, self._fixed(syntax.arguments[1], "a vector's length", 1))
         if found is None or syntax.arguments:
-            hint = name_hint(name, [*list(self.named)[:200], *_COMMON_TYPES.split()]) or ""
-            if not hint.startswith("did"):
-                hint = "declare it first, include its header, or define it with -D"
+            if name in self._open_structs:
+                raise self.error(f"{name} is defined in terms of itself", syntax.place, "cycle")
+            advice = "declare it first, include its header, or define it with -D"
+            hint = self.constants.near.hint(name, chain(_COMMON_TYPES.split(), self.named), advice)
             message = f"{name} is not a type with a known layout"
             raise self.error(message, syntax.place, "unknown-type", hint)
         if self._bindless and isinstance(found, Opaque) and found.dim:
@@ -91,9 +94,10 @@ class Scope:
         return members
 
     def _define_struct(self, syntax: TypeSyntax, body: tuple[Declaration, ...]) -> Struct:
+        self._open_structs.append(syntax.name)
         try:
             if syntax.name in self.named:
-                raise self.error(f"{syntax.name} is defined twice", syntax.place, "redefinition")
+                raise self.error(f"{syntax.name} is declared twice", syntax.place, "declared-twice")
             members = []
             for declaration in body:
                 for name, (_, place) in declaration.qualifiers.layout.items():
@@ -106,6 +110,8 @@ class Scope:
             if syntax.name:
                 self.named[syntax.name] = error
             raise
+        finally:
+            self._open_structs.pop()
         if syntax.name:
             self.named[syntax.name] = struct
         return struct

@@ -12,6 +12,7 @@ from gpulayout.readers.hlsl.parser import Parser
 from gpulayout.readers.hlsl.scope import Unfolded
 from gpulayout.readers.hlsl.target import assumptions, make_preprocessor
 from gpulayout.readers.source import ReadOptions, Source
+from gpulayout.readers.text.faults import unused_struct
 from gpulayout.readers.text.values import exactly
 
 
@@ -68,7 +69,7 @@ def _unusable_structs(parser: Parser, findings: list[Finding]) -> Iterator[Findi
     for name, type_ in parser.structs.items():
         if type_.error and type_.error.position not in reported:
             reported.add(type_.error.position)
-            yield Finding.from_error(type_.error, block=name)._replace(severity="warning")
+            yield unused_struct(name, type_.error)
 
 
 def _surprises(parser: Parser) -> Iterator[Finding]:

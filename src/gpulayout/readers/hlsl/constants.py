@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
-from gpulayout.errors import GpuLayoutError, LimitError, name_hint
+from gpulayout.errors import GpuLayoutError, LimitError
 from gpulayout.model.transforms import component_count
 from gpulayout.model.types import Array, Scalar, Struct, Type, Vector
 from gpulayout.readers.hlsl import syntax
@@ -22,7 +21,6 @@ TypeReader: TypeAlias = Callable[[Scope], HlslType | None]
 """Takes the type that stands next, if one does."""
 
 _TIGHTEST = max(PRECEDENCE.values())
-_PLAIN = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _SHARED_NAMES = {"countbits": "bitCount", "firstbitlow": "findLSB", "frac": "fract", "lerp": "mix"}
 # The functions that mean in HLSL what they do in GLSL.
 _FUNCTIONS = frozenset(
@@ -75,7 +73,6 @@ class Constants(Folder):
         self._cursor = cursor
         self._read_type = read_type
         self._sizes = Placer(RULE_SETS["d3d-structured"])
-        self._literals: dict[str, Value] = {}
         self._settled: dict[tuple[int, Scope], Value | GpuLayoutError] = {}
 
     def parse(self, scope: Scope, in_angles: bool = False) -> Node:
@@ -128,7 +125,7 @@ class Constants(Folder):
             return constant
         cursor, key = self._cursor, (constant.initializer, constant.scope)
         if key not in self._settled:
-            self._settled[key] = not_constant("this constant is defined by itself")
+            self._settled[key] = not_constant("this constant is defined in terms of itself")
             resume, cursor.index = cursor.index, constant.initializer
             try:
                 node = self.parse(constant.scope)
@@ -143,36 +140,16 @@ class Constants(Folder):
                 cursor.index = resume
         return self._settled[key]
 
-    def binary(self, symbol: str, left: Value, right: Value) -> Value:
-        """Sums and products of one scalar type are most of all constants, and need no lanes."""
-        if symbol in _PLAIN and left.type is right.type and type(left.data) is int:
-            return number(values.scalar_of(left), _PLAIN[symbol](left.data, right.data))
-        return super().binary(symbol, left, right)
-
     def literal(self, text: str) -> Value:
-        if text not in self._literals:
-            spelled = text[:-2] + "ul" if text[-2:].lower() == "lu" else text
-            self._literals[text] = super().literal(spelled)
-        return self._literals[text]
+        return super().literal(text[:-2] + "ul" if text[-2:].lower() == "lu" else text)
 
     def _value(self, node: Node) -> Value:
-        if node.kind == "number":
-            return self.literal(node.text)
         if node.kind != "name" or node.text in ("true", "false"):
             return super()._value(node)
         scope: Scope = node.detail
         constant = scope.find_value(node.text.split("::"))
         if constant is None:
-            known = [
-                name
-                for outer in scope.outward()
-                if len(outer.values) < 200
-                for name in outer.values
-            ]
-            hint = name_hint(node.text, known)
-            if not (hint and hint.startswith("did")):
-                hint = f"if it is a macro, give it with -D {node.text}=N"
-            raise not_constant(f"{node.text} is not a known constant", hint)
+            raise self.unknown(node.text, (n for outer in scope.outward() for n in outer.values))
         if isinstance(value := self.settle(constant), GpuLayoutError):
             raise value.with_traceback(None)
         return value

@@ -59,6 +59,10 @@ class Definitions:
         cursor.accept("final")
         bases = self._bases(scope) if cursor.peek() == ":" else []
         inner.used = {base.scope: None for base in bases if base.scope}
+        if name:
+            message = f"{name} is defined in terms of itself"
+            cycle = syntax.error_at(cursor, place, message, "cycle")
+            scope.types[name] = HlslType(error=cycle, scope=inner)
         variables: list[Variable] = []
         error: GpuLayoutError | None = self._body(inner, variables, True)
         try:

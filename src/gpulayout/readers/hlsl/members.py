@@ -37,10 +37,13 @@ class Members:
         self._position = cursor.files.position
         self._constants = constants
         self._vulkan = vulkan
+        self._inherited = 0
 
     def of_struct(
         self, scope: Scope, place: int, base: HlslType | None, variables: list[Variable]
     ) -> HlslType:
+        if base:
+            self._count_inherited(base)
         members: list[Member] = []
         bound = list(base.bound_members) if base else []
         for variable in variables:
@@ -60,6 +63,14 @@ class Members:
         struct = Struct(scope.name, members, position=self._position(place))
         data = struct if members or not bound else None
         return HlslType(data, bound_members=tuple(bound), scope=scope)
+
+    def _count_inherited(self, base: HlslType) -> None:
+        """Each derived struct has a copy of its base's members."""
+        members = base.data.members if isinstance(base.data, Struct) else ()
+        self._inherited += len(members) + len(base.bound_members)
+        if self._inherited > limits.MAX_OUTPUT_NODES:
+            what = "structs inherit too many members"
+            raise LimitError.past("MAX_OUTPUT_NODES", limits.MAX_OUTPUT_NODES, what)
 
     def of_buffer(self, variables: list[Variable], loose: bool) -> list[Member]:
         """Of a cbuffer or tbuffer or, if they are `loose`, of $Globals."""

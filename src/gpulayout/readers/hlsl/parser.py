@@ -42,7 +42,7 @@ class Parser:
         self.structs = self._definitions.structs
         self.declarators = Declarators(cursor, self.types, self._templates.names)
         self.variables = Variables(self.types, self.vulkan)
-        self._depth = 0
+        self._depth = self._using_directives = 0
         self.globals: list[Variable] = []  # the members of $Globals
         self.entry_points: dict[EntryPoint, None] = {}
         self.ignored_attribute: int | None = None
@@ -168,7 +168,8 @@ class Parser:
         cursor = self.cursor
         cursor.take()
         if cursor.accept("namespace"):
-            if used := inside(scope.find_type(syntax.path(cursor))):
+            if (used := inside(scope.find_type(syntax.path(cursor)))) and used not in scope.used:
+                self._count_using_directive()
                 scope.used[used] = None
         elif cursor.peek(1) == "=":
             name = cursor.name()
@@ -181,6 +182,12 @@ class Parser:
             if (constant := scope.find_value(path)) is not None:
                 scope.values[path[-1]] = constant
         cursor.skip_until(";")
+
+    def _count_using_directive(self) -> None:
+        self._using_directives += 1
+        if self._using_directives > (most := limits.MAX_USING_DIRECTIVES):
+            what, position = "too many namespaces are used", self.cursor.position()
+            raise LimitError.past("MAX_USING_DIRECTIVES", most, what, position)
 
     def _aliased(self, scope: Scope) -> HlslType:
         type_ = self.types.take(scope)

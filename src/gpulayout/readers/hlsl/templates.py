@@ -19,7 +19,7 @@ class Templates:
     def __init__(self, cursor: Cursor, read: Callable[[Scope, str], HlslType]) -> None:
         self._cursor = cursor
         self._read = read
-        self._tokens_read = self._depth = 0
+        self._depth = 0
         # The names after which a `<` opens arguments.
         self.names = {"vector", "matrix"}
 
@@ -63,24 +63,18 @@ class Templates:
             scope = Scope(template.scope.name, template.scope)
             arguments = self._bind(template, arguments, scope, types)
             name = template.scope.qualify(f"{template.name}<{','.join(map(spell, arguments))}>")
-            self._spend(len(name))
+            types.spend(len(name))
             # Resources are all spelled alike, so only instances that hold none are kept.
             if name in template.instances:
                 return template.instances[name]
             type_ = self._read(scope, name)
-            self._spend(cursor.index - template.start)
+            types.spend(cursor.index - template.start)
             if not any(isinstance(given, HlslType) and given.is_bound for given in arguments):
                 template.instances[name] = type_
             return type_
         finally:
             self._depth -= 1
             cursor.index, types.half_taken = resume, half_taken
-
-    def _spend(self, tokens: int) -> None:
-        self._tokens_read += tokens
-        if self._tokens_read > limits.MAX_TEMPLATE_TOKENS:
-            what, position = "templates make too many tokens", self._cursor.position()
-            raise LimitError.past("MAX_TEMPLATE_TOKENS", limits.MAX_TEMPLATE_TOKENS, what, position)
 
     def _bind(
         self, template: Template, given: list[Argument], scope: Scope, types: TypeNames

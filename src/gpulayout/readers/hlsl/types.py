@@ -6,10 +6,11 @@ from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from typing import TypeAlias
 
 from gpulayout import limits
-from gpulayout.errors import GpuLayoutError, LimitError, ReadError, name_hint
+from gpulayout.errors import GpuLayoutError, LimitError, ReadError
 from gpulayout.model.types import Array, Matrix, Pointer, Scalar, Struct, Type, Vector
 from gpulayout.readers.hlsl import syntax
 from gpulayout.readers.hlsl.builtin_types import BUFFERS, builtin_type, common_names
@@ -25,8 +26,6 @@ TYPE_WORDS = frozenset({"const", "row_major", "column_major", "snorm", "unorm", 
 _TEMPLATES = frozenset({*BUFFERS, "vector", "matrix", "vk::BufferPointer"})
 _BEFORE_A_NAME = TYPE_WORDS | {"typename", "struct"}
 _AFTER_A_NAME = TYPE_WORDS | {"<", "::"}
-_MOST_LANES = 1024
-_MOST_HINTS = 20
 
 _matrix = cache(Matrix)
 
@@ -45,7 +44,7 @@ class TypeNames:
         self._options = options
         self._pragmas = pragmas
         self._instantiate = instantiate
-        self._depth = self._hints = 0
+        self._depth = self._template_tokens = 0
         # The built-in number types seen so far, which are most of all the types in a source.
         self._numeric: dict[str, HlslType] = {}
         self.half_taken: set[int] = set()
@@ -156,8 +155,15 @@ class TypeNames:
         value = self.constants.take_integer(scope, in_angles=True)
         return HlslType(error=value) if isinstance(value, GpuLayoutError) else value
 
+    def spend(self, tokens: int) -> None:
+        """For what is read again: a template for each instance, and a type that starts a value."""
+        self._template_tokens += tokens
+        if self._template_tokens > limits.MAX_TEMPLATE_TOKENS:
+            what, position = "templates make too many tokens", self._cursor.position()
+            raise LimitError.past("MAX_TEMPLATE_TOKENS", limits.MAX_TEMPLATE_TOKENS, what, position)
+
     def _arguments(self, scope: Scope) -> list[Argument]:
-        cursor, found = self._cursor, list[Argument]()
+        cursor, start, found = self._cursor, self._cursor.index, list[Argument]()
         if not cursor.accept("<"):
             return found
         self._depth += 1
@@ -171,6 +177,7 @@ class TypeNames:
         finally:
             self._depth -= 1
         syntax.close_angle(cursor, self.half_taken)
+        self.spend(cursor.index - start)
         return found
 
     def _too_deep(self) -> LimitError:
@@ -219,13 +226,9 @@ class TypeNames:
         return type_
 
     def _unknown(self, name: str, scope: Scope, place: int) -> ReadError:
-        hint = None
-        self._hints += 1
-        if self._hints <= _MOST_HINTS:
-            known = [name for outer in scope.outward() for name in list(outer.types)[:200]]
-            hint = name_hint(name, [*known, *common_names()])
-        if not (hint and hint.startswith("did")):
-            hint = "declare it first, or if it is a macro, give it with -D"
+        known = chain(common_names(), *(outer.types for outer in scope.outward()))
+        advice = "declare it first, include its header, or define it with -D"
+        hint = self.constants.near.hint(name, known, advice)
         message = f"there is no type {name}"
         return syntax.error_at(self._cursor, place, message, "unknown-type", hint)
 
@@ -273,7 +276,7 @@ class TypeNames:
             if isinstance(argument, HlslType) and argument.error:
                 return argument
         lane = HlslType(Scalar("f32")) if first is None else first
-        count, most = (1, _MOST_LANES) if name == "vector" else (2, 4)
+        count, most = (1, limits.MAX_VECTOR_LANES) if name == "vector" else (2, 4)
         given = arguments[1:] + [4] * (count - len(arguments[1:]))
         sizes = [size for size in given if isinstance(size, int) and 1 <= size <= most]
         if isinstance(lane, int) or not isinstance(lane.data, Scalar) or given != sizes[:count]:

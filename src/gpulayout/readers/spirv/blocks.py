@@ -11,6 +11,7 @@ from gpulayout.model.findings import Finding
 from gpulayout.model.layouts import Layout, UnknownLayout
 from gpulayout.model.modules import AccessMode, BlockInfo
 from gpulayout.readers.spirv.buffers import Buffer, View, find_buffers, find_pointees, is_aggregate
+from gpulayout.readers.spirv.cycles import Cycles
 from gpulayout.readers.spirv.index import Decorations, unused_name
 from gpulayout.readers.spirv.layouts import DecoratedLayouts
 from gpulayout.readers.spirv.types import Types
@@ -37,6 +38,7 @@ class BlockReader:
         self._placer = Placer(RULE_SETS["std430"])
         self._common_access: dict[int, tuple[bool, bool]] = {}
         self._past_limit: dict[int, LimitError] = {}
+        self._cycles = Cycles(types)
         buffers = find_buffers(types, views)
         for name, buffer in zip(self._names(buffers), buffers, strict=True):
             self._add(name, buffer)
@@ -81,6 +83,7 @@ class BlockReader:
         except (LayoutError, LimitError) as error:
             if isinstance(error, LimitError):
                 self._past_limit[buffer.declared_type] = error
+                error = self._cycles.error(buffer.declared_type) or error
             finding = Finding.from_error(error, self._index.position(buffer.at), name)
             in_heap = buffer.storage_class == StorageClass.UniformConstant
             if in_heap and error.code == "device-sized":

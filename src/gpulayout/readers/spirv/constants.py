@@ -7,12 +7,13 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
+from gpulayout import limits
 from gpulayout.binary.spirv_codes import Decoration, Op
 from gpulayout.binary.spirv_names import FLOAT_ENCODINGS
 from gpulayout.errors import LayoutError, UsageError
 from gpulayout.model.modules import SpecConstant
 from gpulayout.model.types import SCALAR_BYTES, SpecLength
-from gpulayout.readers.spirv.folding import MAX_LANES, Bits, Value, fold, split_operands
+from gpulayout.readers.spirv.folding import Bits, Value, fold, split_operands
 from gpulayout.readers.spirv.index import ModuleIndex
 
 Number: TypeAlias = int | float | bool
@@ -151,7 +152,8 @@ class Constants:
         ids: Sequence[int] = operands
         if opcode == Op.SpecConstantOp:
             ids, literals = split_operands(operands[0], operands[1:])
-        if len(ids) > MAX_LANES:
+        # Longer composites are not folded, which bounds the work of one instruction.
+        if len(ids) > limits.MAX_VECTOR_LANES:
             return _Folded()
         parts = [done.get(part, _Folded()) for part in ids]
         spec = next((part.spec for part in parts if part.spec), None)
@@ -168,7 +170,7 @@ class Constants:
         if self._index.type_opcode(type_id) != Op.TypeVector:
             return self._scalar_type(type_id), None
         component, length = self._index.type(type_id)[1][:2]
-        return self._scalar_type(component), min(length, MAX_LANES)
+        return self._scalar_type(component), min(length, limits.MAX_VECTOR_LANES)
 
 
 def _width(scalar: str) -> int:

@@ -28,9 +28,6 @@ class Bits(NamedTuple):
 Value: TypeAlias = "Bits | list[Value] | None"
 """None is a value that is undefined, or that cannot be worked out here."""
 
-# Longer composites are not folded, which bounds the work of one instruction.
-MAX_LANES = 1024
-
 
 def _quotient(a: int, b: int) -> int:
     return abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1)
@@ -81,7 +78,9 @@ def fold(opcode: int, values: list[Value], literals: Sequence[int], width: int |
             return value
         case Op.CompositeInsert, [part, whole] if len(literals) <= limits.MAX_NESTING:
             return _inserted(part, whole, literals)
-        case Op.VectorShuffle, [list(first), list(second)] if len(literals) <= MAX_LANES:
+        case Op.VectorShuffle, [list(first), list(second)] if (
+            len(literals) <= limits.MAX_VECTOR_LANES
+        ):
             both = first + second
             return [_part(both, lane) for lane in literals]
         case Op.Select, [Bits() as condition, if_true, if_false]:

@@ -36,11 +36,24 @@ def too_deep(position: Position) -> LimitError:
     return LimitError.past("MAX_EXPRESSION_DEPTH", limits.MAX_EXPRESSION_DEPTH, what, position)
 
 
-class ExpressionParser:
+class ExpressionGuard:
+    """Holds a parser to the limits on one expression. Each descent is for one operand."""
+
     def __init__(self, cursor: Cursor) -> None:
         self.cursor = cursor
-        self._depth = 0
+        self._depth = self._operands = 0
 
+    def _descend(self) -> None:
+        self._operands = self._operands + 1 if self._depth else 1
+        self._depth += 1
+        if self._depth > limits.MAX_EXPRESSION_DEPTH:
+            raise too_deep(self.cursor.position())
+        if self._operands > (most := limits.MAX_EXPRESSION_OPERANDS):
+            what, position = "an expression has too many operands", self.cursor.position()
+            raise LimitError.past("MAX_EXPRESSION_OPERANDS", most, what, position)
+
+
+class ExpressionParser(ExpressionGuard):
     def expression(self, tighter_than: int = 0) -> Node:
         """With `tighter_than=PRECEDENCE[">>"]`, it stops at the end of a template's arguments."""
         cursor = self.cursor
@@ -108,8 +121,3 @@ class ExpressionParser:
             else:
                 node = Node("member", name, place, (node,))
         return node
-
-    def _descend(self) -> None:
-        self._depth += 1
-        if self._depth > limits.MAX_EXPRESSION_DEPTH:
-            raise too_deep(self.cursor.position())

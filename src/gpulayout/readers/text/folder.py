@@ -1,10 +1,13 @@
 """Gives constant expressions their values. A language says what its names and calls mean."""
 
+from collections.abc import Iterable
+
 from gpulayout import limits
 from gpulayout.errors import GpuLayoutError
 from gpulayout.model.types import Array, Matrix, Scalar, Struct, Type, Vector
 from gpulayout.readers.text import functions, values
 from gpulayout.readers.text.expressions import Node, too_deep
+from gpulayout.readers.text.hints import NearNames
 from gpulayout.readers.text.places import Places
 from gpulayout.readers.text.values import Value, not_constant, number
 
@@ -16,6 +19,7 @@ class Folder:
 
     def __init__(self, files: Places) -> None:
         self.files = files
+        self.near = NearNames()
         self._depth = 0
 
     def literal(self, text: str) -> Value:
@@ -24,7 +28,11 @@ class Folder:
     def constant(self, name: str, place: int) -> Value:
         if name in ("true", "false"):
             return number("bool", name == "true")
-        raise not_constant(f"{name} is not a known constant")
+        raise self.unknown(name, ())
+
+    def unknown(self, name: str, known: Iterable[str]) -> GpuLayoutError:
+        hint = self.near.hint(name, known, f"if it is a macro, give it with -D {name}=N")
+        return not_constant(f"there is no constant {name}", hint)
 
     def call(self, node: Node) -> Value:
         return functions.call(node.text, [self.fold(operand) for operand in node.operands])

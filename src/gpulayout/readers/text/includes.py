@@ -13,7 +13,7 @@ class Includes:
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
         self._once: set[str] = set()
-        self._count = self._bytes = 0
+        self._count = 0
         self.open_files: list[str] = []
 
     def only_once(self) -> None:
@@ -22,33 +22,28 @@ class Includes:
 
     def find(self, name: str, angled: bool, position: Position) -> Source | None:
         """None for a file that asked to be read only once, and has been."""
-        source = self._open(name, angled, position)
         self._count += 1
         if self._count > limits.MAX_INCLUDES:
             what = "too many files are included"
             raise LimitError.past("MAX_INCLUDES", limits.MAX_INCLUDES, what, position)
-        if self._once and _identity(source.name) in self._once:
+        callback = self._options.include
+        content = callback(name, self.open_files[-1]) if callback else None
+        path = self._search(name, angled, position) if content is None else name
+        if self._once and _identity(path) in self._once:
             return None
-        self._bytes += len(source.data)
-        if self._bytes > limits.MAX_FILE_BYTES:
-            what = "the included files have too many bytes"
-            raise LimitError.past("MAX_FILE_BYTES", limits.MAX_FILE_BYTES, what, position)
         # A guarded file may include itself, so a cycle shows only by never ending.
         if len(self.open_files) > limits.MAX_INCLUDE_DEPTH:
-            raise self._too_deep(source.name, position)
-        return source
+            raise self._too_deep(path, position)
+        return Source.open(path, position) if content is None else Source.of(name, content)
 
-    def _open(self, name: str, angled: bool, position: Position) -> Source:
-        callback = self._options.include
-        if callback and (content := callback(name, self.open_files[-1])) is not None:
-            return Source.of(name, content)
+    def _search(self, name: str, angled: bool, position: Position) -> str:
         near = [os.path.dirname(path) for path in reversed(self.open_files)]
         given = list(self._options.include_dirs)
         folders = dict.fromkeys(given + near if angled else near + given)
         for folder in folders:
             path = os.path.join(folder, name.replace("\\", "/"))
             if os.path.isfile(path):
-                return Source.open(_tidy(path), position)
+                return _tidy(path)
         searched = ", ".join(str(folder) or "." for folder in folders)
         hint = f"looked in {searched}; add its folder with -I"
         if other := next(filter(None, (_in_other_case(folder, name) for folder in folders)), None):

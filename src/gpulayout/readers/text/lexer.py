@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from gpulayout import limits
 from gpulayout.errors import LimitError, ReadError
-from gpulayout.readers.source import Source
 from gpulayout.readers.text.places import File, Places
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
@@ -48,14 +47,14 @@ def is_number(token: str) -> bool:
 def split(text: str, base: int) -> tuple[list[str], list[int]]:
     """The tokens of text with no comments, whose first character is at the place `base`."""
     # Gaps and tokens alternate, so the running length gives each token's place.
-    parts = _TOKEN.split(text, limits.MAX_TOKENS)
+    parts = _TOKEN.split(text, limits.MAX_TOKENS + 1)
     check_token_count(len(parts) // 2)
     starts = accumulate(map(len, parts), initial=base)
     return parts[1::2], list(islice(starts, 1, len(parts), 2))
 
 
 def check_token_count(count: int) -> None:
-    if count >= limits.MAX_TOKENS:
+    if count > limits.MAX_TOKENS:
         raise LimitError.past("MAX_TOKENS", limits.MAX_TOKENS, "the input has too many tokens")
 
 
@@ -93,11 +92,11 @@ def _open_comment(file: File, offset: int) -> ReadError:
     return ReadError("this comment is never closed", position, code="syntax-error")
 
 
-def tokenize(source: Source, nested_comments: bool = False) -> Tokens:
-    """The tokens of a language that has no preprocessor."""
+def tokenize(name: str, text: str) -> Tokens:
+    """The tokens of WGSL, which has no preprocessor, and whose comments nest."""
     files = Places()
-    file = files.add(source.name, source.text())
-    text = _without_nested_comments(file) if nested_comments else without_comments(file)
+    file = files.add(name, text)
+    text = _without_nested_comments(file)
     texts, places = split(text, file.base)
     texts.append("")
     places.append(file.base + len(text.rstrip()))

@@ -1,9 +1,12 @@
 """Places: one integer for each character read, turned into a Position only on demand."""
 
+from array import array
 from bisect import bisect_right
+from collections.abc import Sequence
 from itertools import accumulate
 
-from gpulayout.errors import Position
+from gpulayout import limits
+from gpulayout.errors import LimitError, Position
 
 
 class File:
@@ -15,7 +18,7 @@ class File:
         self.name = name
         self.base = base
         self.text = self._original = text
-        self._line_starts: list[int] = []
+        self._line_starts: Sequence[int] = ()
         self._splices: list[int] = []
         # From each place on: what to add to the line number, and the file's name.
         self._renumbered = [(base, 0, name)]
@@ -41,8 +44,11 @@ class File:
     def _line_and_column(self, place: int) -> tuple[int, int]:
         starts = self._line_starts
         if not starts:
-            starts += accumulate([len(line) + 1 for line in self._original.split("\n")], initial=0)
-            starts.pop()
+            lengths = [len(line) + 1 for line in self._original.split("\n")]
+            lengths.pop()
+            # A list is faster to search, but takes five times the room.
+            sums = accumulate(lengths, initial=0)
+            starts = self._line_starts = list(sums) if len(lengths) < 2**20 else array("q", sums)
         offset = place - self.base
         if self._splices:
             offset += len("\\\n") * bisect_right(self._splices, offset)
@@ -60,6 +66,9 @@ class Places:
 
     def add(self, name: str, text: str, splice: bool = False) -> File:
         """With `splice`, a backslash at the end of a line joins it to the next."""
+        if self.size + len(text) > limits.MAX_SOURCE_BYTES:
+            what = "the source, with what it includes, has too many bytes"
+            raise LimitError.past("MAX_SOURCE_BYTES", limits.MAX_SOURCE_BYTES, what, Position(name))
         file = File(name, text, self.size, splice)
         self._files.append(file)
         self._bases.append(self.size)

@@ -2,7 +2,8 @@
 
 import re
 
-from gpulayout.errors import ReadError, UsageError
+from gpulayout import limits
+from gpulayout.errors import LimitError, ReadError, UsageError
 from gpulayout.readers.source import ReadOptions, Source
 from gpulayout.readers.text import lexer
 from gpulayout.readers.text.cursor import Cursor
@@ -51,7 +52,7 @@ class Preprocessor:
         self._includes = Includes(options)
         self._texts: list[str] = []
         self._places: list[int] = []
-        self._expanded = 0
+        self._expanded = self._tokens_read = self._directives = 0
         self._pragmas: list[Pragma] = []
 
     def define(self, name: str, token: str = "1") -> None:
@@ -92,6 +93,7 @@ class Preprocessor:
             if active and directive.start() > done:
                 self._add(text[done : directive.start()], base + done)
             done = directive.end()
+            self._count(2)  # the # and the name, even where the rest is skipped
             _, name, rest = directive.groups()
             place, rest_place = base + directive.start(1), base + directive.start(3)
             if name in _CONDITIONALS:
@@ -108,9 +110,13 @@ class Preprocessor:
 
     def _add(self, text: str, base: int) -> None:
         texts, places = lexer.split(text, base)
+        self._count(len(texts))
         self._texts += texts
         self._places += places
-        lexer.check_token_count(len(self._texts))
+
+    def _count(self, tokens: int) -> None:
+        self._tokens_read += tokens
+        lexer.check_token_count(self._tokens_read)
 
     def _expand(self) -> None:
         """Expansion waits until macros may change, so a call's arguments can span an #if."""
@@ -124,7 +130,14 @@ class Preprocessor:
             self._expanded = len(self._texts)
 
     def _line(self, text: str, base: int) -> Cursor:
-        return self._cursor(*lexer.split(text, base), base + len(text.rstrip()))
+        """What follows a directive's name."""
+        self._directives += 1
+        if self._directives > limits.MAX_DIRECTIVES:
+            what, position = "there are too many directives", self.files.position(base)
+            raise LimitError.past("MAX_DIRECTIVES", limits.MAX_DIRECTIVES, what, position)
+        texts, places = lexer.split(text, base)
+        self._count(len(texts))
+        return self._cursor(texts, places, base + len(text.rstrip()))
 
     def _cursor(self, texts: list[str], places: list[int], end: int) -> Cursor:
         return Cursor(Tokens([*texts, ""], [*places, end], self.files))

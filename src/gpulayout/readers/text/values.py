@@ -6,19 +6,17 @@ import math
 import operator
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
-from gpulayout.errors import ReadError, UsageError
+from gpulayout import limits
+from gpulayout.errors import LimitError, ReadError, UsageError
 from gpulayout.model.types import Array, Matrix, Scalar, Struct, Type, Vector
 
 Number: TypeAlias = int | float | bool
 
 # Two scalars meet in the later one.
 _RANKED = ("bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "f32", "f64")
-
-# The longest vector that one value is repeated to fill.
-_MOST_LANES = 1024
 
 _scalar_type = cache(Scalar)
 
@@ -58,6 +56,7 @@ def _truncate(data: Number) -> int:
     return int(data)
 
 
+@lru_cache(maxsize=1024)
 def literal(text: str, integer_scalars: tuple[str, str]) -> Value:
     """A number as C, GLSL and HLSL write it. `integer_scalars` are those of `1` and `1u`."""
     lower = text.lower()
@@ -157,6 +156,9 @@ def unary(symbol: str, value: Value, integer: str) -> Value:
 
 def binary(symbol: str, left: Value, right: Value, integer: str) -> Value:
     """Lane by lane, comparisons too. In arithmetic, a bool becomes the scalar `integer`."""
+    if symbol in ("+", "-", "*") and left.type is right.type and type(left.data) is int:
+        # Sums and products of one integer type are most of all constants, and need no lanes.
+        return number(scalar_of(left), _ARITHMETIC[symbol](left.data, right.data))
     operands = [left, right]
     scalar = common_scalar(operands)
     if symbol == "^^":
@@ -191,7 +193,10 @@ def construct(type_: Type, arguments: Sequence[Value]) -> Value:
     if isinstance(type_, Matrix):
         return _matrix(type_, arguments[0], lanes)
     length = type_.length if isinstance(type_, Vector) else 1
-    if 1 < len(lanes) < length or length > _MOST_LANES:
+    if length > limits.MAX_VECTOR_LANES:
+        what = "a constant has too many lanes"
+        raise LimitError.past("MAX_VECTOR_LANES", limits.MAX_VECTOR_LANES, what)
+    if 1 < len(lanes) < length:
         raise not_constant(f"this needs {length} values, not {len(lanes)}")
     return vector([number(type_.scalar, lanes[lane % len(lanes)]) for lane in range(length)])
 

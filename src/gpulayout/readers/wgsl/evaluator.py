@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import TypeAlias
 
-from gpulayout.errors import GpuLayoutError, Position, ReadError, name_hint
+from gpulayout.errors import GpuLayoutError, Position, ReadError
 from gpulayout.model.paths import swizzle_lanes
 from gpulayout.model.types import Array, Scalar, Type, Vector
+from gpulayout.readers.text.hints import NearNames
 from gpulayout.readers.wgsl import builtin_types as builtin
 from gpulayout.readers.wgsl import constructors, functions, values
 from gpulayout.readers.wgsl.builtin_types import AnyType, BindingArray, Handle, OverrideArray
@@ -19,8 +21,6 @@ from gpulayout.readers.wgsl.values import Composite, Number, Value, not_constant
 Meaning: TypeAlias = AnyType | Value
 
 _NO_DATA = (Handle, OverrideArray, BindingArray)
-# Looking for a near name takes time, and a fragment may lack thousands.
-_MAX_NAME_HINTS = 20
 
 
 class Evaluator:
@@ -31,7 +31,7 @@ class Evaluator:
     ) -> None:
         self._declared = declared
         self._position = position
-        self._hints_left = _MAX_NAME_HINTS
+        self._near = NearNames()
         self.meanings: dict[str, Meaning | GpuLayoutError] = {}
         self.override_uses = 0
 
@@ -102,9 +102,9 @@ class Evaluator:
 
     def value(self, node: Node) -> Value:
         # Operators to the left and members after one another can chain without limit.
-        chain = []
+        steps = []
         while node.kind in ("binary", "member", "index"):
-            chain.append(node)
+            steps.append(node)
             node = node.operands[0]
         uses = self.override_uses
         try:
@@ -112,9 +112,9 @@ class Evaluator:
             while True:
                 # Abstract numbers are gone by the time that overrides have their values.
                 value = value if uses == self.override_uses else values.concrete(value)
-                if not chain:
+                if not steps:
                     return value
-                node = chain.pop()
+                node = steps.pop()
                 value = self._step(value, node)
         except GpuLayoutError as error:
             error.position = error.position or self._position(node.place)
@@ -140,12 +140,8 @@ class Evaluator:
         return meaning
 
     def _unknown(self, node: Node, what: str) -> ReadError:
-        hint = None
-        self._hints_left -= 1
-        if self._hints_left >= 0:
-            hint = name_hint(node.text, [*self._declared, *builtin.PLAIN])
-        if not hint or not hint.startswith("did you mean"):
-            hint = "if your program joins several files, join them for gpulayout too"
+        advice = "if your program joins several files, join them for gpulayout too"
+        hint = self._near.hint(node.text, chain(builtin.PLAIN, self._declared), advice)
         return self.error(f"there is no {what} {node.text!r}", node.place, f"unknown-{what}", hint)
 
     def _generated(self, name: str, arguments: tuple[Node, ...]) -> AnyType | None:

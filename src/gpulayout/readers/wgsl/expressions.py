@@ -7,7 +7,7 @@ from typing import Literal
 
 from gpulayout import limits
 from gpulayout.readers.text.cursor import Cursor
-from gpulayout.readers.text.expressions import PRECEDENCE, too_deep
+from gpulayout.readers.text.expressions import PRECEDENCE, ExpressionGuard
 from gpulayout.readers.text.lexer import is_number
 
 _UNARY_LEVEL = max(PRECEDENCE.values())
@@ -24,11 +24,10 @@ class Node:
     operands: tuple[Node, ...] = ()
 
 
-class ExpressionParser:
+class ExpressionParser(ExpressionGuard):
     def __init__(self, cursor: Cursor) -> None:
-        self.cursor = cursor
+        super().__init__(cursor)
         self.names: list[str] = []  # every name met, for ordering declarations
-        self._depth = 0
         self._template_starts: set[int] = set()
         self._searched = 0
 
@@ -72,9 +71,7 @@ class ExpressionParser:
         return tuple(items)
 
     def _nested_type(self) -> Node:
-        self._depth += 1
-        if self._depth > limits.MAX_EXPRESSION_DEPTH:
-            raise too_deep(self.cursor.position())
+        self._descend()
         node = self.type()
         self._depth -= 1
         return node
@@ -104,9 +101,7 @@ class ExpressionParser:
             if token.isdigit():
                 cursor.index += 1
                 return Node("number", token, cursor.places[index])
-        self._depth += 1
-        if self._depth > limits.MAX_EXPRESSION_DEPTH:
-            raise too_deep(cursor.position())
+        self._descend()
         left = self._operand(in_template)
         while (level := PRECEDENCE.get(operator := texts[cursor.index], 0)) > tighter_than:
             if in_template and operator[0] == ">":

@@ -3,7 +3,6 @@
 import re
 
 from gpulayout.errors import ReadError
-from gpulayout.readers.source import Source
 from gpulayout.readers.text.cursor import Cursor
 from gpulayout.readers.text.lexer import Tokens, tokenize
 
@@ -41,7 +40,7 @@ def cursor_over(name: str, text: str) -> WgslCursor:
         text = text.replace(character, "\n")
     for character in _DIRECTION_MARKS:
         text = text.replace(character, " ")
-    tokens = tokenize(Source(name, text.encode()), nested_comments=True)
+    tokens = tokenize(name, text)
     if not text.isascii() and not "".join(tokens.texts).isascii():
         tokens = _with_whole_names(tokens, text)
     return WgslCursor(tokens)

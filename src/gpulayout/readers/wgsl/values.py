@@ -10,12 +10,10 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from gpulayout.errors import ReadError
+from gpulayout import limits
+from gpulayout.errors import LimitError, ReadError
 
 ABSTRACT_INT, ABSTRACT_FLOAT = "abstract int", "abstract float"
-
-# Twice what the specification guarantees for an array. Constants can double one another.
-_MAX_COMPONENTS = 4096
 
 _RANGES = {
     ABSTRACT_INT: range(-(2**63), 2**63),
@@ -74,8 +72,9 @@ def bits_of(scalar: str) -> int:
 
 
 def check_size(components: int) -> int:
-    if components > _MAX_COMPONENTS:
-        raise not_constant(f"a constant of more than {_MAX_COMPONENTS} numbers is not worked out")
+    if components > limits.MAX_CONSTANT_NUMBERS:
+        what = "a constant has too many numbers"
+        raise LimitError.past("MAX_CONSTANT_NUMBERS", limits.MAX_CONSTANT_NUMBERS, what)
     return components
 
 

@@ -15,7 +15,7 @@ from gpulayout.recovery.spirv.bits import BitFlow, computed
 from gpulayout.recovery.spirv.buffers import Form, form_of
 from gpulayout.recovery.spirv.flow import CHAINS
 from gpulayout.recovery.spirv.ledger import Ledger
-from gpulayout.recovery.spirv.memory import MAX_MEMBERS, Memory
+from gpulayout.recovery.spirv.memory import TRACKED_MEMBERS, Memory
 from gpulayout.recovery.spirv.sums import Sum, Unknowns
 from gpulayout.recovery.spirv.values import Group, Part, Pointer, Scalar, Value, grouped
 
@@ -106,7 +106,7 @@ class Evaluator:
         if len(groups) == len(options) and all(
             not isinstance(member, Group) for group in groups for member in group.values()
         ):
-            keys = sorted({key for group in groups for key in group})[:MAX_MEMBERS]
+            keys = sorted({key for group in groups for key in group})[:TRACKED_MEMBERS]
             return Group({k: self.merged(cause, [group.get(k) for group in groups]) for k in keys})
         if isinstance(first, Pointer) and all(option == first for option in options):
             return first
@@ -218,7 +218,7 @@ class Evaluator:
                 return self._other(each)
             self._ledger.built_vector(lanes)
             return grouped(lanes)
-        if len(each) - 3 > MAX_MEMBERS:
+        if len(each) - 3 > TRACKED_MEMBERS:
             return self._other(each)
         return Group(dict(enumerate(map(self.get, each[3:]))))
 

@@ -16,7 +16,7 @@ from gpulayout.recovery.spirv.sums import Sum, Unknowns
 from gpulayout.recovery.spirv.values import Group, Part, Pointer, Scalar, Value, Word, grouped
 
 # No more members of one composite are followed, since each change copies them all.
-MAX_MEMBERS = 64
+TRACKED_MEMBERS = 64
 _SHADER_MADE = (StorageClass.Private, StorageClass.Workgroup)
 _UNTYPED_ATOMICS = (Op.AtomicLoad, Op.AtomicStore, Op.AtomicExchange, Op.AtomicCompareExchange)
 
@@ -97,7 +97,7 @@ class Memory:
             return value
         members = whole.members if isinstance(whole, Group) else {}
         step = path[0].known
-        if step is None or (len(members) >= MAX_MEMBERS and step not in members):
+        if step is None or (len(members) >= TRACKED_MEMBERS and step not in members):
             self._ledger.use(whole)
             self._ledger.use(value)
             return None
