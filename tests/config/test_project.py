@@ -59,6 +59,9 @@ def test_each_kind_of_check_fails_and_none_stops_the_others():
     sarif = json.loads(gpulayout("check", "--format", "sarif").stdout)
     assert sum(result["level"] == "error" for result in sarif["runs"][0]["results"]) == 4
     assert gpulayout("check", "--format", "github").stdout.count("::error file=") == 4
+    for text in (gpulayout("check").stdout, gpulayout("check", "--html").stdout):
+        assert [code for code, _ in found() if code not in text] == []
+        assert "FrameData" in text
 
 
 def test_gen_writes_only_what_is_stale():

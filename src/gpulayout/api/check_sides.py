@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 from gpulayout.analysis.compare.names import folded
 from gpulayout.analysis.compare.sides import Side
-from gpulayout.api.arguments import Opener as Opener
-from gpulayout.api.arguments import open_one, split_argument
+from gpulayout.api.arguments import Opener, open_one, split_argument
 from gpulayout.api.blocks import Block
 from gpulayout.api.loading import LoadOptions, read_shaders
 from gpulayout.api.parts import Part
@@ -109,9 +108,6 @@ class Operand:
             name, path = text, ""
         block = shaders[0].pick(name)
         return _part_offer(block, path) if path else _offer(block)
-
-
-split_name = split_argument
 
 
 def _split_path(text: str) -> tuple[str, str]:

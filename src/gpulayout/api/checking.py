@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
-from gpulayout.api.loading import LoadOptions
+from gpulayout.api.arguments import Opener, split_argument
+from gpulayout.api.loading import LoadOptions, check_keywords
 from gpulayout.errors import NotFoundError, UsageError
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
@@ -15,7 +16,7 @@ from gpulayout.readers.source import Source
 if TYPE_CHECKING:
     from gpulayout.analysis.compare.sides import Compared
     from gpulayout.analysis.policy import Policy
-    from gpulayout.api.check_sides import Offer, Opener, Operand
+    from gpulayout.api.check_sides import Offer, Operand
 
 
 class Comparison:
@@ -53,15 +54,24 @@ class Comparison:
         """As "text", "json", "sarif", "github" or "html"."""
         from gpulayout import __version__
         from gpulayout.writers.comparison import comparison_text
-        from gpulayout.writers.findings import write_findings
-        from gpulayout.writers.text import unstyled
+        from gpulayout.writers.findings import tally, write_findings
+        from gpulayout.writers.text import counted, unstyled
 
         if name == "html":
             return comparisons_page([self])
         if name != "text":
             return write_findings(self.findings, name, __version__)
         text = comparison_text(self.pairs, self._others, self._modules)
+        text += f"{counted(len(self.pairs), 'pair')} checked: {tally(self.findings)}\n"
         return text if colour else unstyled(text)
+
+
+def differences_text(comparison: Comparison) -> str:
+    """The pairs that have findings, with no summary."""
+    from gpulayout.writers.comparison import comparison_text
+
+    pairs = [pair for pair in comparison.pairs if pair.findings]
+    return comparison_text(pairs, comparison._others, comparison._modules)
 
 
 def comparisons_page(comparisons: Sequence[Comparison], findings: Iterable[Finding] = ()) -> str:
@@ -104,8 +114,7 @@ def compare_arguments(
     from gpulayout.analysis.compare.verdict import compare
     from gpulayout.api.check_sides import Operand
 
-    if unknown := options.keys() - LoadOptions.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    check_keywords(options)
     shared = _with_languages(values, options)
     first, second = (Operand(*each, opener) for each in zip(values, shared, own, strict=True))
     pairs, others = _pairs(first, second)
@@ -115,10 +124,8 @@ def compare_arguments(
 
 def _with_languages(values: tuple[Any, Any], options: LoadOptions) -> list[LoadOptions]:
     """One language for the call is that of the files whose suffixes do not tell."""
-    from gpulayout.api.check_sides import split_name
-
     language = options.get("language")
-    told = [language_of_path(split_name(str(value))[0]) for value in values]
+    told = [language_of_path(split_argument(str(value))[0]) for value in values]
     files = [isinstance(value, str) or hasattr(value, "__fspath__") for value in values]
     if not language or sum(files) < 2:
         return [options, options]

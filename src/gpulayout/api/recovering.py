@@ -102,7 +102,9 @@ class Recovery(Pictured):
             raise UsageError(f"there is no format {name!r}", hint=name_hint(name, FORMATS))
         found, module = self._found, self._module
         if only is not None:
-            found, module = [self._pick(only)], module._replace(findings=())
+            found = [self._pick(only)]
+            about = (item for item in self.findings if item.block in (None, found[0].name))
+            module = module._replace(findings=tuple(f for f in about if f.severity == "warning"))
         if name == "json":
             return recovered_json.recovered_json(found, module)
         if name == "c":

@@ -48,10 +48,6 @@ spec_option = click.option(
     callback=lambda context, option, texts: dict(map(_spec_value, texts)),
     help="Set a specialization constant, by id or name.",
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-output_option = click.option(
-    "-o", "--output", metavar="FILE", help="Write to FILE, whole or not at all."
-)
 
 _INPUT_OPTIONS = (
     click.option(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from gpulayout.api.checking import Comparison
+from gpulayout.api.checking import Comparison, comparisons_page, differences_text
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
 
@@ -54,11 +54,14 @@ class ProjectReport:
         from gpulayout.writers.findings import findings_text, write_findings
         from gpulayout.writers.text import unstyled
 
+        if name == "html":
+            stale = [drift.finding for drift in self._drifts]
+            return comparisons_page(self.comparisons, [*self._of_shaders, *stale])
         if name != "text":
             return write_findings(self.findings, name, __version__)
         parts = [
             findings_text(self._of_shaders, self._shaders),
-            *(each.format(colour=True) for each in self.comparisons if each.findings),
+            *map(differences_text, self.comparisons),
             *(drift.text() for drift in self._drifts),
             f"{self._summary()}\n",
         ]

@@ -13,9 +13,9 @@ from gpulayout.model.findings import Finding
 from gpulayout.model.layouts import ArrayLayout, StructLayout
 from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.model.paths import extend_path
-from gpulayout.writers.findings import findings_text, tally
+from gpulayout.writers.findings import findings_text
 from gpulayout.writers.spelling import spell
-from gpulayout.writers.text import aligned, counted, printable, styled
+from gpulayout.writers.text import aligned, printable, styled
 
 
 class _Row(NamedTuple):
@@ -41,9 +41,7 @@ def comparison_text(
     pairs: Sequence[Compared], others: Sequence[Finding], modules: Sequence[Module]
 ) -> str:
     parts = [f"{_table(pair)}{findings_text(pair.findings, modules)}\n" for pair in pairs]
-    findings = [*(finding for pair in pairs for finding in pair.findings), *others]
-    summary = f"{counted(len(pairs), 'pair')} checked: {tally(findings)}\n"
-    return "".join(parts) + findings_text(others, modules) + summary
+    return "".join(parts) + findings_text(others, modules)
 
 
 def _table(pair: Compared) -> str:
