@@ -8,6 +8,7 @@ import pytest
 
 import gpulayout
 from gpulayout.errors import LayoutError
+from gpulayout.model.layouts import round_up
 from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.model.types import SCALAR_BYTES
 from gpulayout.rules import RULE_SETS, Placer
@@ -38,7 +39,7 @@ def random_blocks(rules, kind, count, scalars, tails=False):
         yield BlockInfo(type_.name, kind, placer.lay_out_block(type_), f"data{index}", 0, index)
 
 
-def expressible(language, blocks, has_cause=None):
+def expressible(language, blocks, has_cause):
     for block in blocks:
         try:
             language.generate([block], MODULE)
@@ -47,7 +48,7 @@ def expressible(language, blocks, has_cause=None):
             assert error.code == "inexpressible"  # noqa: PT017
             assert error.path.startswith(f"{block.name}."), error  # noqa: PT017
             assert TRUE_REASONS.search(error.message), error  # noqa: PT017
-            assert not has_cause or has_cause(block, error.path.partition(".")[2]), error  # noqa: PT017
+            assert has_cause(block, error.path.partition(".")[2]), error  # noqa: PT017
 
 
 def scalars_of(layout, offset=0, names=()):
@@ -88,13 +89,46 @@ def assert_same_bytes(source, found, text):
         assert dict(matrices_of(found)).items() <= dict(matrices_of(source)).items(), text
 
 
+def padded_size(layout, struct_multiple):
+    """With its last stride whole, and a struct rounded up to what `struct_multiple` gives."""
+    if layout.kind == "struct":
+        end = max(
+            each.offset + padded_size(each.layout, struct_multiple) for each in layout.members
+        )
+        return round_up(end, struct_multiple(layout))
+    if layout.kind == "array":
+        return layout.stride * layout.length
+    return layout.stride * layout.vector_count if layout.kind == "matrix" else layout.end
+
+
+def has_data_in_tail(block, path, struct_multiple):
+    member = gpulayout.Block(block.layout)[path]
+    tail = range(member.end, padded_size(member.layout, struct_multiple))
+    return any(at - member.offset in tail for at, _ in scalars_of(block.layout))
+
+
+def widest_scalar(layout):
+    return max(SCALAR_BYTES[scalar] for _, (_, scalar) in scalars_of(layout))
+
+
+def is_no_glsl_member(block, path):
+    return has_data_in_tail(block, path, widest_scalar)
+
+
+def is_no_wgsl_member(block, path):
+    return has_data_in_tail(
+        block, path, (lambda _: 16) if block.kind == "uniform" else widest_scalar
+    )
+
+
 @pytest.mark.parametrize("kind", ["uniform", "storage"])
 @pytest.mark.parametrize("rules", [*RULES, "wgsl"])
 def test_glslang_puts_every_scalar_where_the_layout_has_it(rules, kind, cases, tmp_path):
     count = cases(40)
     scalars = wgsl_judge.SCALARS if rules == "wgsl" else EVERY
-    blocks = list(expressible(glsl, random_blocks(rules, kind, count, scalars, tails=True)))
-    assert len(blocks) >= count * (0.6 if rules in ("d3d-cbuffer", "vec4") else 1)
+    sources = random_blocks(rules, kind, count, scalars, tails=True)
+    blocks = list(expressible(glsl, sources, is_no_glsl_member))
+    assert blocks if rules == "d3d-cbuffer" else len(blocks) == count
     for start in range(0, len(blocks), 50):
         batch = blocks[start : start + 50]
         text = glsl.generate(batch, MODULE)
@@ -144,22 +178,23 @@ def wgsl_scalars(layout, path=""):
 
 
 @pytest.mark.parametrize(
-    ("rules", "kind", "least"),
+    ("rules", "kind"),
     [
-        ("wgsl", "storage", 1),
-        ("std140", "uniform", 1),
-        ("std140", "storage", 1),
-        ("std430", "storage", 1),
-        ("scalar", "storage", 0.8),
-        ("d3d-structured", "storage", 1),
-        ("d3d-cbuffer", "uniform", 0.5),
+        ("wgsl", "storage"),
+        ("std140", "uniform"),
+        ("std140", "storage"),
+        ("std430", "storage"),
+        ("scalar", "storage"),
+        ("d3d-structured", "storage"),
+        ("d3d-cbuffer", "uniform"),
     ],
 )
-def test_wgpu_reads_every_scalar_where_the_layout_has_it(rules, kind, least, cases):
+def test_wgpu_reads_every_scalar_where_the_layout_has_it(rules, kind, cases):
     device, count = wgpu_device("shader-f16"), cases(16)
     scalars = (*(wgsl_judge.SCALARS if rules == "wgsl" else BASIC), "f16")
-    blocks = list(expressible(wgsl, random_blocks(rules, kind, count, scalars, tails=True)))
-    assert len(blocks) >= count * least
+    sources = random_blocks(rules, kind, count, scalars, tails=True)
+    blocks = list(expressible(wgsl, sources, is_no_wgsl_member))
+    assert blocks if rules in ("scalar", "d3d-cbuffer") else len(blocks) == count
     for block in blocks:
         text = wgsl.generate([block._replace(instance="data", binding=0)], MODULE)
         parsed = gpulayout.parse(text, "wgsl").blocks["data"]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cache
 
-from gpulayout.model.layouts import Layout, MatrixLayout, StructLayout, distinct_parts
+from gpulayout.model.layouts import Layout, MatrixLayout, StructLayout, distinct_parts, innermost
 from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.model.types import Struct
 
@@ -22,8 +23,9 @@ def with_declared_type(block: BlockInfo, module: Module) -> BlockInfo:
         return block
     if [member.name for member in declared.members] != [field.name for field in layout.members]:
         return block
+    orders = cache(majornesses)
     members = [
-        replace(member, row_major=True) if majornesses(field.layout) == {True} else member
+        replace(member, row_major=True) if orders(innermost(field.layout)) == {True} else member
         for member, field in zip(declared.members, layout.members, strict=True)
     ]
     return block._replace(type=declared.with_members(members))

@@ -10,6 +10,7 @@ from gpulayout.model.findings import Finding, Severity
 from gpulayout.model.layouts import ArrayLayout, Layout, MatrixLayout, StructLayout, round_up
 from gpulayout.model.modules import BlockInfo, Module, Resource
 from gpulayout.model.paths import Place
+from gpulayout.model.sizes import check_block_members
 
 _STAGES = ("task", "mesh", "vertex", "tessellation_control", "tessellation_evaluation", "geometry")
 
@@ -49,6 +50,7 @@ def check_pipeline(modules: Sequence[Module], env: str | None = None) -> list[li
     stated = {module.target for module in modules}
     for index in sorted(range(len(modules)), key=lambda index: _stage_rank(modules[index])):
         module = modules[index]
+        check_block_members(block.layout for block in module.blocks)
         api = _api(module, env, stated)
         for slot, uses in _bindings(module, api).items():
             earlier = bound.setdefault(slot, [])

@@ -19,7 +19,7 @@ from gpulayout.model.layouts import (
     round_up,
 )
 from gpulayout.model.modules import BlockInfo, Module
-from gpulayout.model.sizes import runtime_array
+from gpulayout.model.sizes import check_block_members, runtime_array
 from gpulayout.model.transforms import type_of
 from gpulayout.model.types import Array, Member, Struct, Type
 from gpulayout.rules import RuleChoice, Rules, find_rules
@@ -68,6 +68,7 @@ def reorder_module(
     module: Module, choices: Sequence[RuleChoice]
 ) -> tuple[list[Proposal], list[Finding]]:
     """Every block and struct, inner ones first, each counting on the new order of those in it."""
+    check_block_members(block.layout for block in module.blocks)
     refusals: list[Finding] = []
     work: dict[object, tuple[BlockInfo, list[RuleChoice]]] = {}
     for holder in filter(has_host_bytes, module.blocks):
@@ -78,6 +79,7 @@ def reorder_module(
             continue
         for key, block in _structs_of(holder):
             work.setdefault(key, (block, []))[1].extend(rules)
+    check_block_members(block.layout for block, _ in work.values())
     proposals: list[Proposal] = []
     orders: dict[_StructKey, list[str]] = {}
     for block, rules in sorted(work.values(), key=lambda job: job[0].layout.depth):

@@ -11,6 +11,7 @@ from gpulayout.analysis.validate import block_features, check_module, matching_r
 from gpulayout.errors import UsageError, name_hint
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import BlockInfo, Module
+from gpulayout.model.sizes import check_block_members
 from gpulayout.rules import RuleChoice, find_rules
 
 LINT_NAMES = ("padding", "limits")
@@ -50,6 +51,7 @@ class Review(NamedTuple):
         """The module with its own findings."""
         findings = [*module.findings, *check_module(module, self.target)]
         if self.lints or self.portable:
+            check_block_members(block.layout for block in module.blocks)
             findings += self._optional(module)
         return module._replace(findings=self.policy.apply(findings))
 

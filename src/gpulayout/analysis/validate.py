@@ -43,9 +43,9 @@ def check_module(module: Module, target: Target) -> list[Finding]:
     conflicts = {each.path for each in findings if each.code == "conflicting-decorations"}
     for block in blocks:
         findings += [each for each in judge.block(block) if not _follows_from(each, conflicts)]
-        if len(findings) > limits.MAX_OUTPUT_NODES:
+        if len(findings) > limits.MAX_FAULTS:
             what = "the module has too many faults to list"
-            raise LimitError.past("MAX_OUTPUT_NODES", limits.MAX_OUTPUT_NODES, what)
+            raise LimitError.past("MAX_FAULTS", limits.MAX_FAULTS, what)
     if judge.api == "none":
         findings.append(_unchecked(module, target))
     # A GLSL buffer reference with an instance name is two blocks, but one declaration.

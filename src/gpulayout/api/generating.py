@@ -12,6 +12,7 @@ from gpulayout.api.shaders import Shader
 from gpulayout.errors import NotFoundError, Position, ReadError, UsageError, name_hint
 from gpulayout.model.layouts import Layout
 from gpulayout.model.modules import BlockInfo, Module
+from gpulayout.model.sizes import check_block_members
 
 
 class _Language(NamedTuple):
@@ -74,6 +75,7 @@ def generate(
     if lang == "cpp":
         options["cpp"] = True
     blocks, module = _blocks_of(source)
+    check_block_members(block.layout for block in blocks)
     writer = importlib.import_module(f"gpulayout.writers.source.{language.writer}")
     text: str = writer.generate(blocks, module, **options)
     return f"{language.comment} {_banner(module)}\n\n{text}"

@@ -10,6 +10,7 @@ from gpulayout.api.shaders import Shader
 from gpulayout.errors import UsageError
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
+from gpulayout.model.sizes import check_block_members
 from gpulayout.rules import RuleChoice
 from gpulayout.rules.relayout import relay_block
 
@@ -71,6 +72,7 @@ def probe(
     policy, module = Policy.of(ignore, error), subject.module
     package_for(module)
     infos = [subject.info] if isinstance(subject, Block) else module.blocks
+    check_block_members(info.layout for info in infos)
     spoiled = () if isinstance(subject, Block) else module.findings
     findings = [finding for finding in spoiled if finding.severity == "error"]
     blocks = [

@@ -96,6 +96,9 @@ def _measures(declared: BlockInfo, ours: Layout, module: Module) -> Measures:
     for layout in (declared.layout, ours):
         check_output_size([layout])
         require_complete(layout)
+    if module.language == "glsl" and ours.depth > limits.MAX_PROBE_NESTING:
+        what = "its types are nested too deeply for a driver's GLSL compiler"
+        raise LimitError.past("MAX_PROBE_NESTING", limits.MAX_PROBE_NESTING, what)
     for path, part in distinct_parts(declared.layout):
         if part.kind in ("pointer", "opaque", "unknown", "union"):
             raise LayoutError(f"a probe cannot declare this {part.kind} member", path=path)

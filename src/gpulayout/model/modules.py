@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from types import MappingProxyType
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from gpulayout.errors import Position
 from gpulayout.model.findings import Finding
@@ -111,6 +110,10 @@ class BuiltIn(NamedTuple):
     block: str | None = None  # the built-in block that holds it: "gl_PerVertex"
 
 
+# A plain dict, since a read-only proxy cannot be pickled.
+_NOTHING: Mapping[str, Any] = {}
+
+
 class Module(NamedTuple):
     """A block that cannot be laid out is absent, and an error finding with its name says why."""
 
@@ -120,9 +123,9 @@ class Module(NamedTuple):
     resources: tuple[Resource, ...] = ()
     findings: tuple[Finding, ...] = ()
     # What pointers lead to, by the key in `PointerLayout.target`.
-    types: Mapping[str, Layout] = MappingProxyType({})
+    types: Mapping[str, Layout] = _NOTHING
     # Every struct that the source declares, whether or not a block holds it.
-    structs: Mapping[str, Type] = MappingProxyType({})
+    structs: Mapping[str, Type] = _NOTHING
     entry_points: tuple[EntryPoint, ...] = ()
     spec_constants: tuple[SpecConstant, ...] = ()
     builtins: tuple[BuiltIn, ...] = ()

@@ -12,6 +12,7 @@ from gpulayout.model.layouts import (
     Layout,
     MatrixLayout,
     StructLayout,
+    distinct_parts,
     require_complete,
     round_up,
 )
@@ -86,6 +87,16 @@ def data_bytes(layout: Layout, memo: dict[int, int] | None = None) -> int:
             covered = max(covered, end)
         memo[id(layout)] = total
     return memo[id(layout)]
+
+
+def check_block_members(layouts: Iterable[Layout]) -> None:
+    """Refuse work that walks each layout apart, where many of them share a large struct."""
+    count = 0
+    for layout in layouts:
+        count += sum(len(getattr(part, "members", ())) for _, part in distinct_parts(layout))
+        if count > limits.MAX_BLOCK_MEMBERS:
+            what = "the blocks have too many members between them"
+            raise LimitError.past("MAX_BLOCK_MEMBERS", limits.MAX_BLOCK_MEMBERS, what)
 
 
 def check_output_size(layouts: Iterable[Layout]) -> None:

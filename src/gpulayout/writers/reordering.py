@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 
 from gpulayout.analysis.declared import majornesses
 from gpulayout.analysis.reorder import Proposal, Saving
@@ -71,7 +72,11 @@ def declaration(proposal: Proposal, module: Module) -> str:
             opening = _hlsl_buffer(block)
     else:
         in_block = block.kind != "struct"
-        lines = [_glsl_member(member, field.layout, in_block) for member, field in pairs]
+        orders = cache(majornesses)
+        lines = [
+            _glsl_member(member, field.layout, orders(innermost(field.layout)), in_block)
+            for member, field in pairs
+        ]
         if in_block:
             opening, closing = _glsl_block(proposal), _glsl_instance(block)
     return f"{opening} {{\n" + "".join(f"    {line}\n" for line in lines) + f"}}{closing}\n"
@@ -93,8 +98,8 @@ def _declared(member: Member, layout: Layout, language: str) -> str:
     return f"{type_} {_identifier(member.name)}{lengths};"
 
 
-def _glsl_member(member: Member, layout: Layout, in_block: bool) -> str:
-    found = majornesses(layout)
+def _glsl_member(member: Member, layout: Layout, found: set[bool], in_block: bool) -> str:
+    """`found` says of each matrix in it whether it is row-major."""
     qualifiers = []
     if found == {True}:
         qualifiers.append("row_major")

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from gpulayout.analysis.review import Review
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
+from gpulayout.model.sizes import check_block_members
 from gpulayout.writers.findings import findings_text, tally
 from gpulayout.writers.text import counted, printable
 
@@ -23,7 +24,9 @@ def verdict_line(review: Review, module: Module) -> str:
 
 def verdict_text(review: Review, verbose: bool, module: Module) -> str:
     lines = [findings_text(module.findings, [module])]
-    for block in module.blocks if verbose else ():
+    listed = module.blocks if verbose else ()
+    check_block_members(block.layout for block in listed)
+    for block in listed:
         features, rules = review.needs(block, module)
         needs = f"needs {', '.join(features or ['no feature'])}"
         if features is None:
