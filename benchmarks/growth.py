@@ -91,12 +91,20 @@ def prepared(root, shape, suffix, *size):
     return dict(line.split("=", 1) for line in (folder / "names").read_text().splitlines())
 
 
+def least_of_runs(call, files):
+    """A short run is the noisiest, so each is repeated until a second is spent, or five times."""
+    runs = []
+    while len(runs) < 5 and sum(seconds for _, seconds, _ in runs) < 1:
+        runs.append(forked(perform, call, files, {}))
+    return tuple(map(min, zip(*runs, strict=True)))
+
+
 def growth(root, suffix, calls):
     for shape, size in SIZES.items():
         inputs = [prepared(root, shape, suffix, count) for count in (1, size, 10 * size)]
         print(f"\n{shape.__name__}, {size:,} and {10 * size:,}, in .{suffix}")
         for call in calls:
-            base, small, (status, *large) = (forked(perform, call, files, {}) for files in inputs)
+            base, small, (status, *large) = (least_of_runs(call, files) for files in inputs)
             ratios = [
                 (large[n] - base[n + 1]) / max(small[n + 1] - base[n + 1], least)
                 for n, least in enumerate((LEAST_SECONDS, LEAST_MIB))

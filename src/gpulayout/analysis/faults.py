@@ -6,12 +6,20 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from gpulayout import limits
+from gpulayout.errors import LimitError
 from gpulayout.model.findings import Finding
 from gpulayout.model.layouts import ArrayLayout, Field, Layout, distinct_parts, round_up
 from gpulayout.rules.base import ROW, straddles
 
 RUNTIME_ARRAY_VUID = "VUID-StandaloneSpirv-OpTypeRuntimeArray-04680"
 _EXPLICIT = "SPIR-V, Explicit Layout"
+
+
+def check_fault_count(count: int) -> None:
+    if count > limits.MAX_FAULTS:
+        what = "the module has too many faults to list"
+        raise LimitError.past("MAX_FAULTS", limits.MAX_FAULTS, what)
 
 
 def error(code: str, message: str, hint: str, rule: str, **details: int | str | None) -> Finding:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from gpulayout import limits
 from gpulayout.analysis.alignment import (
     CBUFFER,
     GLSL_PACKINGS,
@@ -14,12 +13,13 @@ from gpulayout.analysis.alignment import (
     vulkan_demands,
 )
 from gpulayout.analysis.contents import check_contents
+from gpulayout.analysis.faults import check_fault_count
 from gpulayout.analysis.features import LAYOUT_FEATURES, looser_targets, type_features
 from gpulayout.analysis.glsl_offsets import check_written_offsets
 from gpulayout.analysis.matching import matching_rules
 from gpulayout.analysis.offsets import OffsetChecker
 from gpulayout.analysis.target import Target
-from gpulayout.errors import LimitError, Position
+from gpulayout.errors import Position
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import BlockInfo, Module
 from gpulayout.model.types import Struct
@@ -43,9 +43,7 @@ def check_module(module: Module, target: Target) -> list[Finding]:
     conflicts = {each.path for each in findings if each.code == "conflicting-decorations"}
     for block in blocks:
         findings += [each for each in judge.block(block) if not _follows_from(each, conflicts)]
-        if len(findings) > limits.MAX_FAULTS:
-            what = "the module has too many faults to list"
-            raise LimitError.past("MAX_FAULTS", limits.MAX_FAULTS, what)
+        check_fault_count(len(findings))
     if judge.api == "none":
         findings.append(_unchecked(module, target))
     # A GLSL buffer reference with an instance name is two blocks, but one declaration.

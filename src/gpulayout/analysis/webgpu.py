@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple, TypeAlias
 
+from gpulayout.analysis.faults import check_fault_count
 from gpulayout.analysis.wgpu_offsets import WgpuOffsets
 from gpulayout.errors import LayoutError, Position
 from gpulayout.model.findings import Finding, Severity
@@ -62,6 +63,7 @@ def check_webgpu(module: Module, uniform_buffer_standard_layout: bool) -> list[F
             path = (each.path or "").removeprefix(".") or None
             position = each.position or place
             findings.append(each._replace(block=block.name, path=path, position=position))
+        check_fault_count(len(findings))
     return findings
 
 
