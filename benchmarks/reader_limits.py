@@ -51,13 +51,13 @@ def cap():
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-def run_capped(suffix, shape, count):
+def run(suffix, shape, count, setup):
     """The exit status, processor seconds, peak MiB and the first faults that were printed."""
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([sys.executable, "-c", BUILD, folder, suffix, shape, str(count)], check=True)
         command = GPULAYOUT, "recover" if suffix in RECOVERED else "show", f"main{suffix}"
         with Path(folder, "output").open("w+") as out:
-            child = subprocess.Popen(command, cwd=folder, stdout=out, stderr=out, preexec_fn=cap)
+            child = subprocess.Popen(command, cwd=folder, stdout=out, stderr=out, preexec_fn=setup)
             _, status, usage = os.wait4(child.pid, 0)
             out.seek(0)
             printed = "".join(islice(filter(FAULT.search, out), 10))
@@ -69,9 +69,10 @@ def trial(side, name, suffix, shape, count):
     label = f"limits {side} {name} {suffix} {shape}"
     if not wanted(label):
         return
-    status, seconds, memory, printed = run_capped(suffix, shape, count)
-    if status < 0 or "MemoryError" in printed:
-        verdict = "OVER THE CAP"
+    status, seconds, memory, printed = run(suffix, shape, count, cap)
+    if status < 0 or re.search("MemoryError|not enough memory", printed):
+        verdict = "OVER THE CAP, and without it"
+        status, seconds, memory, printed = run(suffix, shape, count, None)
     elif "Traceback" in printed or (f"({name})" in printed) == (side == "below"):
         verdict = "WRONG"
     else:

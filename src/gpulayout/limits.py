@@ -59,6 +59,9 @@ MAX_TEMPLATE_TOKENS = 1_000_000
 # The instructions in one SPIR-V module. One of a megabyte has about 60,000.
 MAX_SPIRV_INSTRUCTIONS = 2_000_000
 
+# The members of all its structs, and the targets of its decoration groups. Each takes only a word.
+MAX_SPIRV_MEMBERS = 250_000
+
 # The objects and lists in a JSON layout or a list of accesses. Each takes far more room once read.
 MAX_JSON_CONTAINERS = 2_000_000
 

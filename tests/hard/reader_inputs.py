@@ -254,8 +254,8 @@ _SPIRV = {
     ),
     "struct cycle": lambda n: spirv([[(FIRST + (i + 1) % n, 0)] for i in range(n)], [FIRST]),
     "instructions": lambda n: spirv([_floats(1)], [FIRST], instruction(Op.NoLine) * n),
-    "instructions of members": lambda n: spirv(
-        [_floats(100)] * (n // 104), range(FIRST, FIRST + n // 104)
+    "members of many blocks": lambda n: spirv(
+        [_floats(100)] * (n // 100), range(FIRST, FIRST + n // 100)
     ),
     "zeros": lambda n: spirv([_floats(1)], [FIRST]) + bytes(n),
 }
@@ -384,7 +384,7 @@ _LIMITED = [
     ("MAX_TEMPLATE_DEPTH", ".hlsl", "nested templates"),
     ("MAX_TEMPLATE_TOKENS", ".hlsl", "template instances"),
     ("MAX_SPIRV_INSTRUCTIONS", ".spv", "instructions"),
-    ("MAX_SPIRV_INSTRUCTIONS", ".spv", "instructions of members"),
+    ("MAX_SPIRV_MEMBERS", ".spv", "members of many blocks"),
     ("MAX_JSON_CONTAINERS", ".json", "empty objects"),
     ("MAX_TRACE_ACCESSES", ".jsonl", "repeats"),
     ("MAX_TRACE_ACCESSES", ".jsonl", "bases"),

@@ -124,6 +124,17 @@ def test_a_placer_gives_each_caller_an_error_of_its_own():
         caught.value.position = gpulayout.errors.Position("a.wgsl", 1)
 
 
+def test_a_struct_cannot_outgrow_an_address(errors):
+    assert errors(".glsl", "doubling structs", 62) == []
+    assert "MAX_TYPE_BYTES" in errors(".glsl", "doubling structs", 63)[0].message
+
+
+def test_lengths_inside_constructors_are_specialized_once():
+    length = "int[" * 30 + "N - 1" + "](7).length() + N - 2" * 30
+    text = f"layout(constant_id = 0) const int N = 2; buffer B {{ float m[{length}]; }};"
+    assert gpulayout.parse(text, "glsl", spec={"N": 2}).blocks[0].size == 4
+
+
 def test_a_path_has_a_limit_and_blanks_cost_little():
     assert len(parse_path("a" + "[0]" * (limits.MAX_NESTING + 1))) == limits.MAX_NESTING + 2
     with pytest.raises(gpulayout.LimitError, match="MAX_NESTING"):

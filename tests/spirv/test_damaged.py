@@ -51,6 +51,11 @@ def test_a_cut_that_was_padded_is_still_reported(data):
         read(data[:-4] + bytes(64))
 
 
+def test_an_added_line_end_is_not_called_a_cut(data):
+    with pytest.raises(ReadError, match="a line end follows the module"):
+        read(data + b"\r\n")
+
+
 def test_words_after_a_zero_word_are_refused(data):
     with pytest.raises(
         ReadError, match=rf"byte {len(data)}\): an instruction has a word count of 0"
@@ -62,6 +67,7 @@ def test_words_after_a_zero_word_are_refused(data):
     ("content", "text"),
     [
         (b"", "the file is empty"),
+        (bytes(4096), "only zeros"),
         (b"; SPIR-V\nOpCapability Shader\n", "run spirv-as"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (b"DXBC" + bytes(32), "magic number"),

@@ -138,7 +138,7 @@ def test_overrides_size_workgroup_arrays():
         ("a: array<f32, LOOP>", "in terms of itself"),
         ("a: S", "in terms of itself"),
         ("a: vec3", "does not take this template list"),
-        ("a: flaot", "there is no type 'flaot'"),
+        ("a: flaot", "there is no type flaot"),
         ("a: sampler", "has no bytes"),
         ("a: array<f32>, b: u32", "only known at run time"),
         ("a: u32, a: u32", "two members"),

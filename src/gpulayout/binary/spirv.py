@@ -37,6 +37,10 @@ class SpirvCode:
         self._starts: dict[int, list[int]] = defaultdict(list)
         end = self._split()
         if data[end * 4 :].strip(b"\0"):
+            if data[end * 4 :] in (b"\n", b"\r\n") and self.find(Op.FunctionEnd)[-1:] == [end - 1]:
+                error = self.malformed("a line end follows the module", end)
+                error.hint = "it was saved or copied as text: build it again"
+                raise error
             if end == len(words):
                 raise self.truncated("inside a word", end)
             raise self.malformed("an instruction has a word count of 0", end)
@@ -110,6 +114,8 @@ class SpirvCode:
         hint = None
         if not data:
             hint = "the file is empty"
+        elif not data.strip(b"\0"):
+            hint = "it holds only zeros, as a write that was cut off may leave"
         elif data.startswith(b"version https://git-lfs"):
             hint = "it is a Git LFS pointer: run git lfs pull"
         elif b"OpCapability" in data[:4096]:

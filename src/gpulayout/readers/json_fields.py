@@ -16,7 +16,7 @@ _JSON_NAMES = {
     list: "a list",
     str: "a string",
     int: "an integer",
-    float: "a fraction",
+    float: "a floating-point number",
     bool: "true or false",
     type(None): "null",
 }

@@ -123,9 +123,7 @@ class Placer:
         except LayoutError as error:
             raise error.inside("[0]") from None
         stride, size, align = self.rules.array(element_size, element.align, array.length or 0)
-        if size > limits.MAX_TYPE_BYTES:
-            what = "an array has too many bytes"
-            raise LimitError.past("MAX_TYPE_BYTES", limits.MAX_TYPE_BYTES, what)
+        check_size(size)
         layout = ArrayLayout(element, array.length, stride, size, align, array.spec)
         if array.spec is None:
             return layout, size
@@ -171,6 +169,7 @@ class Placer:
         if reordered:
             fields = {member.name: fields[member.name] for member in struct.members}
         size = round_up(extent, align) if self.rules.pads_structs else extent
+        check_size(size)
         return StructLayout(struct.name, fields.values(), size, align, struct.union), size
 
     def _field(
@@ -208,6 +207,11 @@ class Placer:
             if alike and used + width <= unit.end * 8:
                 return previous.start, used
         return offset, 0
+
+
+def check_size(size: int) -> None:
+    if size > limits.MAX_TYPE_BYTES:
+        raise LimitError.past("MAX_TYPE_BYTES", limits.MAX_TYPE_BYTES, "a type has too many bytes")
 
 
 def _is_unsized(layout: Layout) -> bool:

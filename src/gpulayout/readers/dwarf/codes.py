@@ -26,7 +26,6 @@ class Tag:
     UNSPECIFIED = 0x3B
     RVALUE_REFERENCE = 0x42
     ATOMIC = 0x47
-    SKELETON_UNIT = 0x4A
 
 
 class At:

@@ -64,7 +64,8 @@ class Layouts:
             finally:
                 self._depth -= 1
             if not 0 <= layout.size <= limits.MAX_TYPE_BYTES:
-                raise LimitError.past("MAX_TYPE_BYTES", limits.MAX_TYPE_BYTES, "a type is too big")
+                what = "a type has too many bytes"
+                raise LimitError.past("MAX_TYPE_BYTES", limits.MAX_TYPE_BYTES, what)
             self._done[entry.key] = layout
         return self._done[entry.key]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeAlias
 
-from gpulayout.errors import GpuLayoutError, UsageError
+from gpulayout.errors import GpuLayoutError
 from gpulayout.model.modules import SpecConstant
 from gpulayout.model.types import Array, Matrix, Scalar, Struct, Type, Vector
 from gpulayout.readers.glsl.syntax import GlslExpressions, TypeSyntax
@@ -51,12 +51,16 @@ class Constants(Folder):
         self._constants: dict[str, _Constant] = {}
         self._specialized = False
         self._spec_used: str | None = None
+        # By id: the lengths inside constructors, which would be folded twice at each level.
+        self._inner: dict[int, tuple[Node, Folded]] = {}
         one = number("u32", 1)
         self._local_size: list[Folded | GpuLayoutError] = [Folded(one, one)] * 3
         self.variables: dict[str, Type] = {}
         self.spec_constants: list[SpecConstant] = []
 
     def both(self, node: Node, declared: Type | None = None) -> Folded:
+        if id(node) in self._inner:
+            return self._inner[id(node)][1]
         outer = self._specialized, self._spec_used
         self._specialized, self._spec_used = False, None
         try:
@@ -64,7 +68,10 @@ class Constants(Folder):
             self._specialized = True
             changed = self._spec_used and self._given
             value = self.fold(node, declared) if changed else default
-            return Folded(default, value, self._spec_used)
+            folded = Folded(default, value, self._spec_used)
+            if self._depth:
+                self._inner[id(node)] = node, folded
+            return folded
         finally:
             self._specialized, self._spec_used = outer
 
@@ -95,10 +102,7 @@ class Constants(Folder):
 
     def _specializable(self, spec_id: int, name: str | None, default: Value) -> Folded:
         scalar, label = values.scalar_of(default), name or str(spec_id)
-        given = {self._given[key] for key in (spec_id, label) if key in self._given}
-        if len(given) > 1:
-            raise UsageError(f"{label} is constant {spec_id}, and is given two values")
-        value = values.exactly(scalar, given.pop(), label) if given else default
+        value = values.specialized(default, self._given, spec_id, label)
         self.spec_constants.append(SpecConstant(spec_id, name, scalar, default.data, value.data))
         return Folded(default, value, label)
 

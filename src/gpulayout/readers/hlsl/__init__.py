@@ -13,7 +13,7 @@ from gpulayout.readers.hlsl.scope import Unfolded
 from gpulayout.readers.hlsl.target import assumptions, make_preprocessor
 from gpulayout.readers.source import ReadOptions, Source
 from gpulayout.readers.text.faults import unused_struct
-from gpulayout.readers.text.values import exactly
+from gpulayout.readers.text.values import specialized
 
 
 def read(source: Source, options: ReadOptions) -> Module:
@@ -56,10 +56,7 @@ def _spec_constant(parser: Parser, variable: Variable, options: ReadOptions) -> 
     default = parser.constants.settle(Unfolded(data, variable.initializer, variable.scope))
     if isinstance(default, GpuLayoutError):
         raise default
-    given = {options.spec[key] for key in (spec_id, name) if key in options.spec}
-    if len(given) > 1:
-        raise UsageError(f"{name} is constant {spec_id}, and is given two values")
-    value = exactly(data.scalar, given.pop(), name) if given else default
+    value = specialized(default, options.spec, spec_id, name)
     return SpecConstant(spec_id, name, data.scalar, default.data, value.data)
 
 

@@ -24,69 +24,18 @@ from gpulayout.toolchains.rust import compile_rust
 
 _HOLDERS = frozenset({Tag.MEMBER, Tag.FORMAL_PARAMETER})
 # A shader may give these names to its blocks, and no Rust type has one.
-_KEYWORDS = frozenset(
-    [
-        "_",
-        "Self",
-        "abstract",
-        "as",
-        "async",
-        "await",
-        "become",
-        "box",
-        "break",
-        "const",
-        "continue",
-        "crate",
-        "do",
-        "dyn",
-        "else",
-        "enum",
-        "extern",
-        "false",
-        "final",
-        "fn",
-        "for",
-        "gen",
-        "if",
-        "impl",
-        "in",
-        "let",
-        "loop",
-        "macro",
-        "match",
-        "mod",
-        "move",
-        "mut",
-        "override",
-        "priv",
-        "pub",
-        "ref",
-        "return",
-        "self",
-        "static",
-        "struct",
-        "super",
-        "trait",
-        "true",
-        "try",
-        "type",
-        "typeof",
-        "unsafe",
-        "unsized",
-        "use",
-        "virtual",
-        "where",
-        "while",
-        "yield",
-    ]
-)
+_KEYWORDS = """
+_ Self abstract as async await become box break const continue crate do dyn else enum extern false
+final fn for gen if impl in let loop macro match mod move mut override priv pub ref return self
+static struct super trait true try type typeof unsafe unsized use virtual where while yield
+"""
 
 
 def read(source: Source, options: ReadOptions) -> Module:
     for name in options.names if options.names_required else ():
         check_type_name(name)
-    words = {split_name(name)[-1] for name in options.names if is_type_name(name)} - _KEYWORDS
+    words = {split_name(name)[-1] for name in options.names if is_type_name(name)}
+    words.difference_update(_KEYWORDS.split())
     with tempfile.TemporaryDirectory(prefix="gpulayout-") as scratch:
         crate = CrateCopy(source, scratch)
         uses = crate.write(sorted(words))

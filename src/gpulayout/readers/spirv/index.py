@@ -8,10 +8,11 @@ from operator import attrgetter
 from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
+from gpulayout import limits
 from gpulayout.binary.spirv import SpirvCode
 from gpulayout.binary.spirv_codes import Decoration, Op
 from gpulayout.binary.spirv_names import CAPABILITIES, EXECUTION_MODELS, TYPE_OPCODES
-from gpulayout.errors import LayoutError, Position
+from gpulayout.errors import LayoutError, LimitError, Position
 
 Decorations: TypeAlias = Mapping[int, int | None]
 """Each decoration's first operand: 0 if it has none, None if it is given two different ones."""
@@ -60,6 +61,8 @@ class ModuleIndex:
     def __init__(self, code: SpirvCode) -> None:
         self.code = code
         words = code.words
+        if len(words) > limits.MAX_SPIRV_MEMBERS:
+            _check_member_total(code)
         self.types: dict[int, int] = {}
         self.constants: dict[int, int] = {}
         for opcode in code.opcodes():
@@ -218,6 +221,14 @@ class ModuleIndex:
                 _, id_, storage_class, *held = code.operands(at)
                 variables.append(Variable(id_, storage_class, held[0] if held else None, at))
         return sorted(variables, key=attrgetter("at"))
+
+
+def _check_member_total(code: SpirvCode) -> None:
+    lists = (Op.TypeStruct, Op.GroupDecorate, Op.GroupMemberDecorate)
+    total = sum((code.words[at] >> 16) - 2 for opcode in lists for at in code.find(opcode, 1))
+    if total > (most := limits.MAX_SPIRV_MEMBERS):
+        what = "the module's structs have too many members"
+        raise LimitError.past("MAX_SPIRV_MEMBERS", most, what, Position(code.name))
 
 
 def unused_name(name: str, taken: set[str]) -> str:

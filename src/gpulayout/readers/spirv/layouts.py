@@ -9,9 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from gpulayout import limits
 from gpulayout.binary.spirv_codes import Decoration, Op
-from gpulayout.errors import LayoutError, LimitError
+from gpulayout.errors import LayoutError
 from gpulayout.model.layouts import (
     ArrayLayout,
     Field,
@@ -38,6 +37,7 @@ from gpulayout.model.types import (
 from gpulayout.readers.spirv.index import ARRAYS, Decorations
 from gpulayout.readers.spirv.types import Types
 from gpulayout.rules import RULE_SETS, Rules
+from gpulayout.rules.place import check_size
 
 # A layout, then the bytes that it takes with each specializable length at its default, and at 1.
 # Compilers leave room for the default; but for a length that is an expression, glslang leaves
@@ -186,9 +186,7 @@ class _Builder:
             raise error.inside("[0]") from None
         align = self._sequence_align(stride, least, element.align)
         size = self._sequence_size(length, stride, reserved, align)
-        if size > limits.MAX_TYPE_BYTES:
-            what = "an array has too many bytes"
-            raise LimitError.past("MAX_TYPE_BYTES", limits.MAX_TYPE_BYTES, what)
+        check_size(size)
         return (
             ArrayLayout(element, length, stride, size, align, spec),
             self._sequence_size(spec.default, stride, reserved, align) if spec else size,

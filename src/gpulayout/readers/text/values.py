@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 from gpulayout import limits
 from gpulayout.errors import LimitError, ReadError, UsageError
+from gpulayout.model.paths import swizzle_lanes
 from gpulayout.model.types import Array, Matrix, Scalar, Struct, Type, Vector
 
 Number: TypeAlias = int | float | bool
@@ -240,9 +241,8 @@ def member(value: Value, name: str) -> Value:
                 return part  # type: ignore[no-any-return]
     elif isinstance(value.type, (Scalar, Vector)) and len(name) <= 4:
         lanes = value.data if isinstance(value.type, Vector) else (value,)
-        for letters in ("xyzw", "rgba", "stpq"):
-            if set(name) <= set(letters[: len(lanes)]):
-                return vector([lanes[letters.index(letter)] for letter in name])
+        if picked := swizzle_lanes(name, len(lanes)):
+            return vector([lanes[lane] for lane in picked])
     raise not_constant(f"this value has no member {name}")
 
 
@@ -253,8 +253,15 @@ def element(value: Value, index: int) -> Value:
     return part
 
 
-def exactly(scalar: str, given: Number, name: str) -> Value:
-    """The value that a caller gives a specialization constant, which must fit its type."""
+def specialized(default: Value, spec: Mapping[int | str, Number], id_: int, name: str) -> Value:
+    """The value that a caller gives a specialization constant, by its id or by its name."""
+    given = {spec[key] for key in (id_, name) if key in spec}
+    if len(given) > 1:
+        raise UsageError(f"{name} is constant {id_}, and is given two values")
+    return _exactly(scalar_of(default), given.pop(), name) if given else default
+
+
+def _exactly(scalar: str, given: Number, name: str) -> Value:
     if scalar[0] == "f" and abs(given) < 2**1000:
         return number(scalar, given)
     if isinstance(given, int) or given.is_integer():

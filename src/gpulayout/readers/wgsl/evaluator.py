@@ -142,7 +142,7 @@ class Evaluator:
     def _unknown(self, node: Node, what: str) -> ReadError:
         advice = "if your program joins several files, join them for gpulayout too"
         hint = self._near.hint(node.text, chain(builtin.PLAIN, self._declared), advice)
-        return self.error(f"there is no {what} {node.text!r}", node.place, f"unknown-{what}", hint)
+        return self.error(f"there is no {what} {node.text}", node.place, f"unknown-{what}", hint)
 
     def _generated(self, name: str, arguments: tuple[Node, ...]) -> AnyType | None:
         if name in ("array", "binding_array") and len(arguments) in (1, 2):

@@ -65,11 +65,6 @@ def constant(number: int) -> Value:
     return number, (), ()
 
 
-def only_node(value: Value) -> Node | None:
-    offset, nodes, strides = value
-    return nodes[0] if len(nodes) == 1 and not offset and not strides else None
-
-
 def is_constant(value: Value) -> bool:
     return not value[1] and not value[2]
 
