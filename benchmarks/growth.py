@@ -6,7 +6,9 @@ inputs instead, and must answer or refuse within 10 s of processor time and 1 Gi
 """
 
 import argparse
+import importlib
 import os
+import pkgutil
 import re
 import resource
 import sys
@@ -40,6 +42,13 @@ CRASHED = 3
 MOST_RATIO = 15
 # Below these, a ratio is mostly noise.
 LEAST_SECONDS, LEAST_MIB = 0.03, 2
+
+
+def import_everything():
+    """Once, since imports would take longer than the smaller runs, and vary more."""
+    for module in pkgutil.walk_packages(gpulayout.__path__, "gpulayout."):
+        if not module.name.endswith("__main__"):
+            importlib.import_module(module.name)
 
 
 def forked(work, *values):
@@ -133,5 +142,6 @@ if __name__ == "__main__":
     parser.add_argument("--only", metavar="PATTERN", default="", help="the calls that match")
     options = parser.parse_args()
     chosen = [c for c in (*commands_for(options.suffix), *FUNCTIONS) if re.search(options.only, c)]
+    import_everything()
     with tempfile.TemporaryDirectory() as temporary:
         (within_caps if options.caps else growth)(temporary, options.suffix, chosen)
