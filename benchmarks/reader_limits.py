@@ -32,6 +32,8 @@ USUAL_COUNTS = {
     "unknown constants": 500, "sum": 2000, "aliases": 1000, "samplers": 1000, "macros": 500,
     "macro chain": 1000, "nested conditions": 1000, "includes": 300, "includes of one file": 300,
     "bases": 1000, "functions": 500, "nested blocks": 2000, "nested loops": 2000,
+    "calls": 500, "overlaps": 500, "arrays": 500, "arrays of many strides": 500, "elements": 500,
+    "strides at one offset": 500,
 }  # fmt: skip
 
 # The input is built in a process of its own, so that ours stays small: a child's peak starts there.

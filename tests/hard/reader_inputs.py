@@ -294,6 +294,11 @@ def _lines(accesses):
 _TRACES = {
     "bases": lambda n: _lines((f"p{i // 4}", i % 4 * 4, "f32") for i in range(n)),
     "members": lambda n: _lines(("p", 8 * i, ("f32", "u16", "f64")[i % 3]) for i in range(n)),
+    "overlaps": lambda n: _lines(("p", i, "f64") for i in range(n)),
+    "arrays": lambda n: _lines(("p", 256 * i, "f32", 4 + i % 3 * 4) for i in range(n)),
+    "arrays of many strides": lambda n: _lines(("p", 8 * i, "f32", 8 + 4 * i) for i in range(n)),
+    "strides at one offset": lambda n: _lines(("p", 0, "f32", 4 + 4 * i) for i in range(n)),
+    "elements": lambda n: _lines(("p", 16 * i, "f32", 16) for i in range(n)),
     "repeats": lambda n: _lines(("p", 4 * i, "f32") for i in range(10)) * (n // 10),
     "strides": lambda n: _lines([("p", 0, "f32", [4 + 4 * i for i in range(n)])]),
     "offset": lambda n: _lines([("p", 0, "u32"), ("p", n, "u8")]),
@@ -328,6 +333,7 @@ def _load(offset):
 _WASM = {
     "functions": lambda n: wasm(_load(0) + _load(8), functions=n),
     "members": lambda n: wasm(b"".join(_load(8 * i) for i in range(n))),
+    "calls": lambda n: wasm(_load(0) + _load(8) + b"\x20\0\x10\0", functions=n),
     "nested blocks": lambda n: wasm(nest(b"\2\x40", _load(0) + _load(8), b"\x0b", n)),
     "nested loops": lambda n: wasm(nest(b"\3\x40", _load(0) + _load(8), b"\x0b", n)),
     "locals": lambda n: wasm(_load(0), locals_=n),

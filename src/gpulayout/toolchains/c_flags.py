@@ -5,23 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-_DROPPED_WITH_VALUE = frozenset(
-    [
-        "-o",
-        "--output",
-        "-x",
-        "-MF",
-        "-MT",
-        "-MQ",
-        "-MJ",
-        "-include-pch",
-        "-dumpdir",
-        "-dumpbase",
-        "-aux-info",
-        "--serialize-diagnostics",
-        "-serialize-diagnostics",
-    ]
-)
+_DROPPED_WITH_VALUE = frozenset({
+    "-o", "--output", "-x", "-MF", "-MT", "-MQ", "-MJ", "-include-pch", "-dumpdir", "-dumpbase",
+    "-aux-info", "--serialize-diagnostics", "-serialize-diagnostics",
+})  # fmt: skip
 _DROPPED = re.compile(
     r"""-[cSE] | -- | -o.+ | --output=.* | -x.+ | -M.* | -Wp,-M.* | -W(?![pa],).* | -Wa,-a.*
     | -pedantic.* | -g(?!cc-).* | --?save-temps.* | --?coverage | -emit-llvm
@@ -35,27 +22,11 @@ _DROPPED = re.compile(
     re.VERBOSE,
 )
 # Their values may look like flags or files.
-_KEPT_WITH_VALUE = frozenset(
-    [
-        "-D",
-        "-U",
-        "-I",
-        "-isystem",
-        "-iquote",
-        "-idirafter",
-        "-include",
-        "-imacros",
-        "-isysroot",
-        "--sysroot",
-        "-target",
-        "-arch",
-        "-Xclang",
-        "-Xpreprocessor",
-        "-Xassembler",
-        "-Xlinker",
-        "-mllvm",
-    ]
-)
+_KEPT_WITH_VALUE = frozenset({
+    "-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros", "-isysroot",
+    "--sysroot", "-target", "-arch", "-Xclang", "-Xpreprocessor", "-Xassembler", "-Xlinker",
+    "-mllvm",
+})  # fmt: skip
 
 
 def layout_flags(flags: Sequence[str]) -> list[str]:
