@@ -123,7 +123,7 @@ MAX_NUMPY_AXES = 32
 MAX_BLOCK_MEMBERS = 200_000
 
 # The faults that validation lists for one file.
-MAX_FAULTS = 100_000
+MAX_FAULTS = 50_000
 
 # Nesting in a GLSL block that is probed. Mesa's compile time doubles with each struct.
 MAX_PROBE_NESTING = 16
