@@ -34,8 +34,8 @@ MAX_INCLUDES = 10_000
 # Tokens in one input, with all that it includes. A 10,000-line shader has about 150,000.
 MAX_TOKENS = 2_000_000
 
-# Directives that are obeyed in one input, each of which costs as much as a few dozen tokens.
-MAX_DIRECTIVES = 200_000
+# Those of them in directives that are obeyed, which cost the most.
+MAX_DIRECTIVE_TOKENS = 750_000
 
 # Brackets and operators inside one another, counting those of the constants that they name.
 MAX_EXPRESSION_DEPTH = 100

@@ -98,12 +98,10 @@ def _c_shapes(block, constant):
         ),
         "macro calls": lambda n: "#define M(x) x\n" + nest("M(", ";", ")", n) + last,
         "pasted token": lambda n: f"#define M(x) x ## x\nfloat M({'a' * (n // 2)});" + last,
-        "definitions": lambda n: "#define M 1\n" * n + last,
-        "conditions": lambda n: "#if 2 > 1\n#endif\n" * n + last,
+        "tokens of definitions": lambda n: "#define M 1\n" * (n // 4) + last,
+        "tokens of conditions": lambda n: "#if 2 > 1\n#endif\n" * (n // 5) + last,
         "skipped directives": lambda n: "#if 0\n" + "#undef M\n" * (n // 2) + "#endif\n" + last,
-        "tokens of conditions": lambda n: (
-            f"#if 2 > 1{' && 2 > 1' * 48}\n#endif\n" * (n // 200) + last
-        ),
+        "long conditions": lambda n: f"#if 2 > 1{' && 2 > 1' * 48}\n#endif\n" * (n // 197) + last,
         "nested conditions": lambda n: nest("#ifndef M\n", last, "#endif\n", n),
         "includes": lambda n: (
             {"main": each('#include "$.h"\n', n) + last}
@@ -368,9 +366,9 @@ _LIMITED = [
     ("MAX_TOKENS", _TEXT, "tokens of blocks"),
     ("MAX_TOKENS", _TEXT, "tokens of sums"),
     ("MAX_TOKENS", _C, "skipped directives"),
-    ("MAX_TOKENS", _C, "tokens of conditions"),
-    ("MAX_DIRECTIVES", _C, "definitions"),
-    ("MAX_DIRECTIVES", _C, "conditions"),
+    ("MAX_DIRECTIVE_TOKENS", _C, "long conditions"),
+    ("MAX_DIRECTIVE_TOKENS", _C, "tokens of definitions"),
+    ("MAX_DIRECTIVE_TOKENS", _C, "tokens of conditions"),
     ("MAX_NESTING", _LAYOUTS, "nested structs"),
     ("MAX_NESTING", _C, "array dimensions"),
     ("MAX_NESTING", ".jsonl", "strides"),

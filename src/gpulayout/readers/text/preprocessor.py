@@ -17,6 +17,7 @@ from gpulayout.readers.text.values import Value, number
 
 _DIRECTIVE = re.compile(r"\n[^\S\n]*+(#)[^\S\n]*+(\w*+)(.*)")
 _CONDITIONALS = frozenset({"if", "ifdef", "ifndef", "elif", "else", "endif"})
+_NAME_TOKENS = 2  # the # and the name, which count even where the rest is skipped
 
 
 class _Conditional:
@@ -52,7 +53,7 @@ class Preprocessor:
         self._includes = Includes(options)
         self._texts: list[str] = []
         self._places: list[int] = []
-        self._expanded = self._tokens_read = self._directives = 0
+        self._expanded = self._tokens_read = self._directive_tokens = 0
         self._pragmas: list[Pragma] = []
 
     def define(self, name: str, token: str = "1") -> None:
@@ -93,7 +94,7 @@ class Preprocessor:
             if active and directive.start() > done:
                 self._add(text[done : directive.start()], base + done)
             done = directive.end()
-            self._count(2)  # the # and the name, even where the rest is skipped
+            self._count(_NAME_TOKENS)
             _, name, rest = directive.groups()
             place, rest_place = base + directive.start(1), base + directive.start(3)
             if name in _CONDITIONALS:
@@ -131,12 +132,12 @@ class Preprocessor:
 
     def _line(self, text: str, base: int) -> Cursor:
         """What follows a directive's name."""
-        self._directives += 1
-        if self._directives > limits.MAX_DIRECTIVES:
-            what, position = "there are too many directives", self.files.position(base)
-            raise LimitError.past("MAX_DIRECTIVES", limits.MAX_DIRECTIVES, what, position)
         texts, places = lexer.split(text, base)
         self._count(len(texts))
+        self._directive_tokens += _NAME_TOKENS + len(texts)
+        if self._directive_tokens > (most := limits.MAX_DIRECTIVE_TOKENS):
+            what, position = "the directives have too many tokens", self.files.position(base)
+            raise LimitError.past("MAX_DIRECTIVE_TOKENS", most, what, position)
         return self._cursor(texts, places, base + len(text.rstrip()))
 
     def _cursor(self, texts: list[str], places: list[int], end: int) -> Cursor:
