@@ -26,9 +26,12 @@ COMPOSED = {
 }  # fmt: skip
 
 
+SOURCES = [path.read_text("utf-8") for path in (ROOT / "src" / "gpulayout").rglob("*.py")]
+
+
 def strings_in_source():
-    for path in (ROOT / "src" / "gpulayout").rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    for source in SOURCES:
+        for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
                 yield node.value
 
@@ -37,6 +40,7 @@ def test_every_code_in_the_source_is_listed_and_no_other():
     strings = set(strings_in_source())
     hyphenated = {text for text in strings if re.fullmatch(r"[a-z][a-z\d]*(-[a-z\d]+)+", text)}
     assert sorted(hyphenated - NOT_CODES - CODES) == [], "add to analysis/codes.py or NOT_CODES"
+    assert set(re.findall(r'\bcode="(\w+)"', "".join(SOURCES))) <= CODES
     assert sorted(CODES - strings - COMPOSED) == []
 
 

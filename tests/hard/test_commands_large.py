@@ -74,10 +74,14 @@ def test_blocks_that_share_a_struct_count_together(command, tmp_path, monkeypatc
     assert "(MAX_BLOCK_MEMBERS)" in result.output
 
 
-def test_assertions_count_every_block(tmp_path):
+@pytest.mark.parametrize(
+    "command", ["gen --lang c --asserts-only", "portability --rules scalar", "check a.comp"]
+)
+def test_what_is_written_out_counts_every_block(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     inner = shapes.doubling(16)[0].members
     path = shapes.write(tmp_path, "a", [Struct(f"B{n}", inner) for n in range(100)], "comp")
-    assert "(MAX_OUTPUT_NODES)" in run("gen", path, "--lang", "c", "--asserts-only").stderr
+    assert "(MAX_OUTPUT_NODES)" in run(*command.split(), path).stderr
 
 
 def test_faults_are_listed_up_to_a_limit(tmp_path, monkeypatch):

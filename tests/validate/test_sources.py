@@ -128,3 +128,9 @@ def test_packoffset_follows_the_rules_of_direct3d(type_, offset, code):
 def test_a_buffer_reference_with_an_instance_has_each_fault_once():
     module = glsl("layout(buffer_reference, scalar, binding = 0) buffer R { vec3 v[2]; } r;")
     assert faults(module) == [("misaligned-array-stride", "v")]
+
+
+def test_a_bitfield_may_share_its_unit_with_other_members(tmp_path):
+    header = tmp_path / "flags.h"
+    header.write_text("struct Flags { char mode, on; unsigned a : 3, b : 2; char last; };")
+    assert gpulayout.validate(gpulayout.load(header)).findings == ()

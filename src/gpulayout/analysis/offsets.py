@@ -177,12 +177,17 @@ class OffsetChecker:
             found.append(faults.misaligned(slot, "scalar" if slot.phases else alignment, source))
         elif slot.phases and straddles(start + offset, member.layout.end):
             found.append(faults.straddle(slot, start + offset, source))
-        if furthest and offset < slot.free and not (member.bit_width and furthest.bit_width):
+        if furthest and offset < slot.free and not _share_a_unit(member, furthest):
             if offset < furthest.start + furthest.layout.end:
                 found.append(faults.overlap(slot, furthest, source))
             else:
                 found.append(faults.in_padding(slot, furthest, source))
         return found
+
+
+def _share_a_unit(one: Field, other: Field) -> bool:
+    apart = one.bits.stop <= other.bits.start or other.bits.stop <= one.bits.start
+    return apart and bool(one.bit_width or other.bit_width)
 
 
 def _is_runtime_array(layout: Layout) -> bool:

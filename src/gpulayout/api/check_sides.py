@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from gpulayout.analysis.compare.names import folded
@@ -18,9 +19,12 @@ from gpulayout.errors import NotFoundError, Position, UsageError
 from gpulayout.model.findings import Finding
 from gpulayout.model.layouts import ArrayLayout, Layout, StructLayout, distinct_parts
 from gpulayout.model.modules import Module
+from gpulayout.model.sizes import check_block_members
 from gpulayout.readers import HOST_LANGUAGES, detect_language
 from gpulayout.readers.python_types import block_of, library_of
 from gpulayout.readers.source import Source
+
+_STYLES: tuple[Callable[[str], str], ...] = (str, folded)
 
 
 class Offer(NamedTuple):
@@ -155,6 +159,7 @@ def _stride_in(module: Module, layout: Layout) -> int | None:
 
 def _offers(shader: Shader) -> Iterator[Offer]:
     blocks = [block for block in shader.blocks if block.kind != "workgroup"]
+    check_block_members(block.layout for block in blocks)
     offers = [_offer(block) for block in blocks]
     yield from offers
     seen = set()
@@ -169,14 +174,23 @@ def _offers(shader: Shader) -> Iterator[Offer]:
                 yield Offer(side, (part.name,), is_block=False)
 
 
-def namesakes(offer: Offer, others: list[Offer]) -> list[Offer]:
-    """Those of its own kind, block or struct, go first."""
-    for style in (str, folded):
-        for name in map(style, map(_unqualified, offer.names)):
-            found = [each for each in others if name in map(style, map(_unqualified, each.names))]
-            if found:
-                return [each for each in found if each.is_block == offer.is_block] or found
-    return []
+class Namesakes:
+    """Offers, found by a name as it is or else folded."""
+
+    def __init__(self, offers: list[Offer]) -> None:
+        self._by_style = [defaultdict[str, list[Offer]](list) for _ in _STYLES]
+        for style, named in zip(_STYLES, self._by_style, strict=True):
+            for offer in offers:
+                for name in {style(_unqualified(name)) for name in offer.names}:
+                    named[name].append(offer)
+
+    def of(self, offer: Offer) -> list[Offer]:
+        """Those of its own kind, block or struct, go first."""
+        for style, named in zip(_STYLES, self._by_style, strict=True):
+            for name in offer.names:
+                if found := named.get(style(_unqualified(name))):
+                    return [each for each in found if each.is_block == offer.is_block] or found
+        return []
 
 
 def _unqualified(name: str) -> str:

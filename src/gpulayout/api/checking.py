@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -10,6 +11,7 @@ from gpulayout.api.loading import LoadOptions, check_keywords
 from gpulayout.errors import NotFoundError, UsageError
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
+from gpulayout.model.sizes import check_output_size
 from gpulayout.readers import language_of_path
 from gpulayout.readers.source import Source
 
@@ -118,6 +120,8 @@ def compare_arguments(
     shared = _with_languages(values, options)
     first, second = (Operand(*each, opener) for each in zip(values, shared, own, strict=True))
     pairs, others = _pairs(first, second)
+    for column in zip(*pairs, strict=True):
+        check_output_size(offer.side.layout for offer in column)
     compared = [compare(one.side, other.side, policy) for one, other in pairs]
     return Comparison(compared, policy.apply(others), [*first.modules, *second.modules])
 
@@ -154,12 +158,12 @@ def _pairs(first: Operand, second: Operand) -> tuple[list[tuple[Offer, Offer]], 
 
 def _partners(offer: Offer, whole: Operand) -> list[Offer]:
     """Its namesakes in a file, or else the only block of a shader."""
-    from gpulayout.api.check_sides import namesakes
+    from gpulayout.api.check_sides import Namesakes
 
     offers = whole.offers(list(offer.names))
     blocks = [each for each in offers if each.is_block]
     spoiled = [item for item in whole.findings(None) if item.severity == "error"]
-    if found := namesakes(offer, offers):
+    if found := Namesakes(offers).of(offer):
         return found
     if len(blocks) == 1 and not whole.is_host and not spoiled:
         return blocks
@@ -170,28 +174,29 @@ def _whole_files(
     first: Operand, second: Operand
 ) -> tuple[list[tuple[Offer, Offer]], list[Finding]]:
     from gpulayout.analysis.compare.verdict import is_only_header
-    from gpulayout.api.check_sides import namesakes
+    from gpulayout.api.check_sides import Namesakes
 
     asker, asked = (second, first) if first.is_host and not second.is_host else (first, second)
     ours = asker.offers([])
     theirs = asked.offers([name for offer in ours for name in offer.names[:2]]) if ours else []
     findings = [*first.findings(None), *second.findings(None)]
     pairs: list[tuple[Offer, Offer]] = []
+    namesakes = Namesakes(theirs)
     covered = set()
     sought: set[str] = set()
     for offer in ours:
         # A struct inside a block that has been paired is compared there already.
         if offer.is_block or offer.side.name not in covered:
             sought.update(offer.names)
-            found = namesakes(offer, theirs)
+            found = namesakes.of(offer)
             pairs += [(offer, match) for match in found]
             whole = (not is_only_header(offer.side, match.side) for match in found)
             if offer.is_block and any(whole):
                 covered.add(offer.side.name)
     # A host type may share a name with a struct that was compared inside its block.
     unused = {name for offer in ours for name in offer.names} - sought if asked.is_host else ()
-    aside = [item for item in asked.findings(None) if item.block in unused]
-    findings = [item for item in findings if item not in aside]
+    aside = {id(item) for item in asked.findings(None) if item.block in unused}
+    findings = [item for item in findings if id(item) not in aside]
     if not pairs:
         names = ", ".join(offer.side.name for offer in ours if offer.is_block) or "none"
         message = f"{asked.label} has no namesake of a block or struct of {asker.label} ({names})"
@@ -205,6 +210,9 @@ def _whole_files(
 def _unpaired(offers: list[Offer], paired: list[Offer], other_file: str) -> list[Finding]:
     from gpulayout.analysis.compare.verdict import stands_for
 
+    by_name = defaultdict(list)
+    for offer in paired:
+        by_name[offer.side.name].append(offer.side)
     sides = [offer.side for offer in offers if offer.is_block]
     return [
         Finding(
@@ -216,7 +224,7 @@ def _unpaired(offers: list[Offer], paired: list[Offer], other_file: str) -> list
             hint="name both sides, as FILE::Name",
         )
         for side in sides
-        if not any(stands_for(offer.side, side) for offer in paired)
+        if not any(stands_for(each, side) for each in by_name[side.name])
     ]
 
 

@@ -45,7 +45,7 @@ class Part(Pictured):
         steps: tuple[Step, ...]
         if not isinstance(path, str):
             steps = (operator.index(path),)
-        elif any(field.name == path for field in self._fields):
+        elif isinstance(self.layout, StructLayout) and self.layout.member(path):
             # A compiled module may give a member any name at all, dots included.
             steps = (path,)
         else:

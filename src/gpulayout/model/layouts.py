@@ -206,6 +206,12 @@ class Field:
         """The offset, for work that cannot go on without it."""
         return _stated(self.offset, "offset", self.name)
 
+    @property
+    def bits(self) -> range:
+        """Any member may share a bitfield's storage unit, but not its bits."""
+        first = self.start * 8 + (self.bit_offset or 0)
+        return range(first, first + (self.bit_width or self.layout.end * 8))
+
 
 _FIELD_SLOTS = slot_setters(Field)
 

@@ -117,7 +117,7 @@ def _struct_rows(
     """Rows in offset order, with offsets from the start of the block."""
     fields = struct.members
     if struct.complete:
-        fields = tuple(sorted(fields, key=lambda field: _bits(field).start))
+        fields = tuple(sorted(fields, key=lambda field: field.bits.start))
     reserved = bits_taken = 0
     furthest: Field | None = None
     for field in fields:
@@ -125,7 +125,7 @@ def _struct_rows(
         if struct.complete and base is not None:
             if field.start > reserved:
                 yield _hole(base + reserved, field.start - reserved, depth)
-            bits = _bits(field)
+            bits = field.bits
             if furthest and bits.start < bits_taken and not struct.union:
                 notes.append(f"OVERLAPS {furthest.name}")
             if bits.stop >= bits_taken:
@@ -134,12 +134,6 @@ def _struct_rows(
         yield from _member_rows(field, base, depth, (*names, field.name), language, notes)
     if struct.complete and base is not None and extent > reserved and not runtime_array(struct):
         yield _hole(base + reserved, extent - reserved, depth)
-
-
-def _bits(field: Field) -> range:
-    """Any member may share a bitfield's storage unit, but not its bits."""
-    first = field.start * 8 + (field.bit_offset or 0)
-    return range(first, first + (field.bit_width or field.layout.end * 8))
 
 
 def _member_rows(

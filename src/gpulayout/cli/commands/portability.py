@@ -11,6 +11,7 @@ from gpulayout.cli.options import input_options_with_rule_list
 from gpulayout.cli.output import ERRORS_FOUND, FINE, UNUSABLE, print_findings, write_text
 from gpulayout.cli.rule_lists import read_one, reader_errors
 from gpulayout.errors import UsageError
+from gpulayout.model.sizes import check_output_size
 from gpulayout.rules import RuleChoice
 from gpulayout.writers.json import document, encode
 from gpulayout.writers.portability import portability_json, portability_text
@@ -34,7 +35,8 @@ def portability(
     if not choices:
         raise UsageError("name the rule sets to compare, as in --rules std140,wgsl")
     module, picked = read_one(file, options, choices)
-    blocks = [block.info for block in picked] if picked else filter(has_host_bytes, module.blocks)
+    blocks = [block.info for block in picked or ()] or [*filter(has_host_bytes, module.blocks)]
+    check_output_size(block.layout for block in blocks)
     results = [side_by_side(block, module, choices) for block in blocks]
     errors = [] if picked else reader_errors(module)
     print_findings(errors)
