@@ -82,9 +82,14 @@ def declaration(proposal: Proposal, module: Module) -> str:
     return f"{opening} {{\n" + "".join(f"    {line}\n" for line in lines) + f"}}{closing}\n"
 
 
+def _is_identifier(name: str) -> bool:
+    """From Python 3.13, an identifier may hold invisible joiners."""
+    return name.isidentifier() and name.isprintable()
+
+
 def _identifier(name: str) -> str:
     """A compiled module's names can be any text, which must not become code."""
-    return name if name.isidentifier() else re.sub(r"\W|^(?=\d)|^$", "_", name, flags=re.ASCII)
+    return name if _is_identifier(name) else re.sub(r"\W|^(?=\d)|^$", "_", name, flags=re.ASCII)
 
 
 def _declared(member: Member, layout: Layout, language: str) -> str:
@@ -93,7 +98,7 @@ def _declared(member: Member, layout: Layout, language: str) -> str:
     if inner.kind in ("struct", "pointer"):
         name = type_.removesuffix("*") if inner.kind == "pointer" else type_
         type_ = "::".join(map(_identifier, name.split("::") if language == "hlsl" else [name]))
-    if isinstance(layout, ArrayLayout) and layout.spec and layout.spec.name.isidentifier():
+    if isinstance(layout, ArrayLayout) and layout.spec and _is_identifier(layout.spec.name):
         lengths = f"[{layout.spec.name}]{lengths.partition(']')[2]}"
     return f"{type_} {_identifier(member.name)}{lengths};"
 
