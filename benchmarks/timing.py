@@ -8,6 +8,9 @@ from pathlib import Path
 
 GPULAYOUT = str(Path(sys.executable).with_name("gpulayout"))
 
+# An installed package has its bytecode. Without it, each call would time Python's compiler too.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 def best_times(*rivals, rounds=5):
     """The least time that each function took, in seconds."""
