@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from gpulayout.api.arguments import Opener, split_argument
 from gpulayout.api.loading import LoadOptions, check_keywords
+from gpulayout.api.verdict import Verdict
 from gpulayout.errors import NotFoundError, UsageError
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from gpulayout.api.check_sides import Offer, Operand
 
 
-class Comparison:
+class Comparison(Verdict):
     """What `check` returns. It is true when the sides agree, and prints as the command."""
 
     def __init__(
@@ -31,16 +32,6 @@ class Comparison:
         self._others = tuple(others)
         self._modules = modules
         self.findings = (*(f for pair in pairs for f in pair.findings), *others)
-
-    @property
-    def ok(self) -> bool:
-        return all(finding.severity != "error" for finding in self.findings)
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-    def __str__(self) -> str:
-        return self.format("text").rstrip("\n")
 
     def __repr__(self) -> str:
         from gpulayout.writers.findings import tally

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from gpulayout.api.advice import RuleChoices, rule_choices
 from gpulayout.api.blocks import Block
 from gpulayout.api.shaders import Shader
+from gpulayout.api.verdict import Verdict
 from gpulayout.errors import UsageError
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
@@ -27,23 +28,13 @@ class BlockNeeds(NamedTuple):
     matching_rules: tuple[str, ...]
 
 
-class Report:
+class Report(Verdict):
     """What `validate` returns. It is true when there are no errors, and prints as the command."""
 
     def __init__(self, review: Review, modules: Sequence[Module]) -> None:
         self._review = review
         self._modules = modules
         self.findings: tuple[Finding, ...] = tuple(f for each in modules for f in each.findings)
-
-    @property
-    def ok(self) -> bool:
-        return all(finding.severity != "error" for finding in self.findings)
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-    def __str__(self) -> str:
-        return self.format("text").rstrip("\n")
 
     def __repr__(self) -> str:
         from gpulayout.writers.findings import tally

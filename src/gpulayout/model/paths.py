@@ -71,9 +71,8 @@ def swizzle_lanes(name: str, length: int) -> tuple[int, ...] | None:
 
 
 def find_member(struct: StructLayout, name: Step, path: str) -> Field:
-    for member in struct.members:
-        if member.name == name:
-            return member
+    if found := struct.member(name):
+        return found
     hint = name_hint(str(name), (member.name for member in struct.members))
     raise NotFoundError(f"{struct.name} has no such member", path=path, hint=hint)
 

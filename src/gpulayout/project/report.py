@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gpulayout.api.checking import Comparison, comparisons_page, differences_text
+from gpulayout.api.verdict import Verdict
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from gpulayout.project.drift import Drift
 
 
-class ProjectReport:
+class ProjectReport(Verdict):
     """What `check_project` returns. It is true with no errors, and prints as the command."""
 
     def __init__(
@@ -34,16 +35,6 @@ class ProjectReport:
             *(item for comparison in comparisons for item in comparison.findings),
             *(drift.finding for drift in self._drifts),
         )
-
-    @property
-    def ok(self) -> bool:
-        return all(finding.severity != "error" for finding in self.findings)
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-    def __str__(self) -> str:
-        return self.format("text").rstrip("\n")
 
     def __repr__(self) -> str:
         return f"<ProjectReport: {self._summary()}>"
