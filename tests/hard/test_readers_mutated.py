@@ -1,11 +1,13 @@
 """Damaged input gives a result or our own error. `tools/fuzz.py` does the same for longer."""
 
+import array
 import contextlib
 import random
 
 import pytest
 
 import gpulayout
+from gpulayout.binary.spirv_codes import Op
 from gpulayout.writers.json import document, file_line
 from tests.hard.mutations import mutation_for
 from tests.hard.parsers import PARSERS, PATHS
@@ -83,3 +85,34 @@ def test_only_our_own_error_comes_out(parser):
             accepted += 1
     # Otherwise the mutants reach too little of the parser, or change nothing that it reads.
     assert 0 < accepted < MUTANTS
+
+
+def test_a_macro_parameter_that_the_ellipsis_repeats():
+    with pytest.raises(gpulayout.ReadError, match="1:23: V has two parameters called __VA_ARGS__"):
+        PARSERS["preprocessor"](b"#define V(__VA_ARGS__,...) a(__VA_ARGS__)\nV(f,1,2)")
+
+
+@pytest.mark.parametrize("name", ["select", "dot", "all", "clamp", "insertBits", "reverseBits"])
+def test_a_wgsl_function_with_the_wrong_number_of_arguments(name):
+    right = {"select": 3, "dot": 2, "clamp": 3, "insertBits": 4}.get(name, 1)
+    for count in set(range(6)) - {right}:
+        for argument in ("1", "true", "vec2(1, 1)"):
+            call = f"{name}({', '.join([argument] * count)})"
+            shader = gpulayout.parse(f"var<workgroup> a: array<u32, {call}>;", "wgsl")
+            (finding,) = shader.findings
+            assert (finding.severity, finding.code) == ("error", "not-constant"), call
+
+
+def test_each_spirv_instruction_with_its_operands_cut_off():
+    words, start, refused = array.array("I", compile_glsl(RAW)), 5, set()
+    while start < len(words):
+        length, opcode = divmod(words[start], 2**16)
+        for kept in range(1, length):
+            cut = words[: start + kept] + words[start + length :]
+            cut[start] = kept << 16 | opcode
+            try:
+                gpulayout.recover(cut.tobytes())
+            except gpulayout.GpuLayoutError:
+                refused.add((opcode, kept))
+        start += length
+    assert {(Op.IAdd, 3), (Op.IAdd, 4)} <= refused

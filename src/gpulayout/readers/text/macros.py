@@ -46,9 +46,11 @@ def parse_definition(line: Cursor) -> tuple[str, Macro]:
         while not variadic and line.peek() != ")":
             if parameters:
                 line.expect(",")
-            if line.peek() in parameters:
-                raise line.error(f"{name} has two parameters called {line.peek()}")
-            parameter = "__VA_ARGS__" if line.peek() == "..." else line.name("a parameter")
+            parameter = "__VA_ARGS__" if line.peek() == "..." else line.peek()
+            if parameter in parameters:
+                raise line.error(f"{name} has two parameters called {parameter}")
+            if line.peek() != "...":
+                line.name("a parameter")
             parameters[parameter] = len(parameters)
             variadic = line.accept("...")
         line.expect(")")

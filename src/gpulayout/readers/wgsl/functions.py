@@ -83,7 +83,8 @@ def call(name: str, arguments: Sequence[Value]) -> Value:
 
 def _call(name: str, arguments: Sequence[Value]) -> Value | None:
     if name == "select":
-        *choices, condition = arguments
+        if_false, if_true, condition = arguments
+        choices = (if_false, if_true)
         scalar = values.common_scalar(choices)
         inputs = [*(values.convert(x, scalar) for x in choices), values.convert(condition, "bool")]
         return per_lane(lambda no, yes, chosen: Number(scalar, yes if chosen else no), inputs)

@@ -147,7 +147,7 @@ class Evaluator:
         return lanes if len(lanes) == len(members) else []
 
     def _each_lane(self, each: Instruction, count: int, rule: Callable[..., Scalar]) -> Value:
-        form, operands = self._form(each[1]), [self._lanes(id_) for id_ in each[3 : 3 + count]]
+        form, operands = self._form(each[1]), [self._lanes(each[3 + n]) for n in range(count)]
         if not form or not all(operands):
             return self._other(each)
         lane = form._replace(lanes=1)
