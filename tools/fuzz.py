@@ -72,6 +72,8 @@ def fuzz(target, seconds, folder):
     from tests.hard.mutations import mutation_for
     from tests.hard.parsers import PARSERS
 
+    # Instrumented, a macro that runs to the real limit takes 10 s, and such inputs fill the run.
+    importlib.import_module("gpulayout.limits").MAX_MACRO_TOKENS = 10_000
     corpus = [path.read_bytes() for path in (folder / "corpus").iterdir()]
 
     def mutate(data, max_size, seed):
