@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from gpulayout.api.blocks import Block
 from gpulayout.api.shaders import Shader
+from gpulayout.api.verdict import Verdict
 from gpulayout.errors import UsageError
 from gpulayout.model.findings import Finding
 from gpulayout.model.modules import Module
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from gpulayout.writers.probing import Probed
 
 
-class ProbeReport:
+class ProbeReport(Verdict):
     """What `probe` returns. It is true when it is `ok`, and prints as the command."""
 
     def __init__(
@@ -32,13 +33,7 @@ class ProbeReport:
     def ok(self) -> bool:
         """There are no errors, and if there are blocks, at least one reached the driver."""
         asked = not self.blocks or any(block.status != "not_probed" for block in self.blocks)
-        return asked and all(finding.severity != "error" for finding in self.findings)
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-    def __str__(self) -> str:
-        return self.format("text").rstrip("\n")
+        return asked and super().ok
 
     def __repr__(self) -> str:
         return f"<ProbeReport: {', '.join(f'{b.name} {b.status}' for b in self.blocks)}>"

@@ -1,4 +1,4 @@
-"""What the results of `validate`, `check` and `check_project` have in common."""
+"""What the results of `validate`, `check`, `check_project` and `probe` have in common."""
 
 from __future__ import annotations
 

@@ -30,11 +30,8 @@ def runtime_array(layout: Layout) -> Place | None:
 
 def bit_range(field: Field) -> tuple[int, float]:
     """A member's first bit in its struct, and its last plus one. A runtime array has no end."""
-    first = field.start * 8
-    if field.bit_width:
-        first += field.bit_offset or 0
-        return first, first + field.bit_width
-    return first, float("inf") if runtime_array(field.layout) else first + field.layout.end * 8
+    bits = field.bits
+    return bits.start, float("inf") if runtime_array(field.layout) else bits.stop
 
 
 def _runtime_offset_and_stride(layout: Layout) -> tuple[int, int]:

@@ -26,7 +26,8 @@ def fold_bitfields(fields: list[Field], size: int) -> list[Field]:
         for byte in range(field.start, field.start + field.layout.end)
     }
     fields = [_as_bits(field) if field.start in claimed else field for field in fields]
-    groups = groupby(sorted(fields, key=_first_bit), lambda field: bool(field.bit_width))
+    fields.sort(key=lambda field: field.bits.start)
+    groups = groupby(fields, lambda field: bool(field.bit_width))
     runs = [list(group) for _, group in groups]
     folded: list[Field] = []
     for run, following in zip(runs, [*runs[1:], None], strict=False):
@@ -47,24 +48,16 @@ def _as_bits(field: Field) -> Field:
     return replace(field, bit_offset=0, bit_width=layout.end * 8)
 
 
-def _first_bit(field: Field) -> int:
-    return field.start * 8 + (field.bit_offset or 0)
-
-
-def _last_bit(field: Field) -> int:
-    return _first_bit(field) + (field.bit_width or 0) - 1
-
-
 def _units(fields: list[Field], free: int, limit: int) -> Iterator[BitUnit]:
     """Integers that keep between the bytes `free` and `limit`, where other members lie."""
     while fields:
-        first = _first_bit(fields[0]) // 8
+        first = fields[0].bits.start // 8
         widest = max(4, *(field.layout.end for field in fields if field.start <= first))
         for width in (8, 4, 2, 1):
             start = first - first % width
-            held = [field for field in fields if _first_bit(field) < (start + width) * 8]
+            held = [field for field in fields if field.bits.start < (start + width) * 8]
             is_free = free <= start and start + width <= limit
-            if width <= widest and is_free and _last_bit(held[-1]) < (start + width) * 8:
+            if width <= widest and is_free and held[-1].bits[-1] < (start + width) * 8:
                 break
         else:
             message = "no aligned integer holds these bits and no other member's"
@@ -77,4 +70,4 @@ def _units(fields: list[Field], free: int, limit: int) -> Iterator[BitUnit]:
 
 def _described(field: Field, base: int) -> str:
     signed = ", signed" if getattr(field.layout, "scalar", "").startswith("i") else ""
-    return f"{field.name}: bits {_first_bit(field) - base} to {_last_bit(field) - base}{signed}"
+    return f"{field.name}: bits {field.bits.start - base} to {field.bits[-1] - base}{signed}"
